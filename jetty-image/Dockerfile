@@ -1,0 +1,46 @@
+ARG JAVA_VERSION=21
+
+FROM debian:trixie-slim AS java
+ARG JAVA_VERSION
+# The slim image lacks the manual folder that the JRE's package links into.
+RUN mkdir -p /usr/share/man/man1 \
+ && apt-get update \
+ && apt-get install -y --no-install-recommends "openjdk-${JAVA_VERSION}-jre-headless" \
+ && rm -rf /var/lib/apt/lists/*
+
+FROM java AS build
+ARG JAVA_VERSION
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends "openjdk-${JAVA_VERSION}-jdk-headless" maven \
+ && rm -rf /var/lib/apt/lists/*
+WORKDIR /src
+# A build without sources puts every download in a layer that a change of code leaves alone.
+COPY pom.xml ./
+COPY ajp/pom.xml ajp/
+COPY worker/pom.xml worker/
+COPY demo/pom.xml demo/
+RUN mvn --batch-mode --quiet package \
+ && mkdir /opt/jetty \
+ && tar -xzf target/dependency/jetty-home.tar.gz -C /opt/jetty --strip-components=1
+COPY ajp ajp
+COPY worker worker
+COPY demo demo
+RUN mvn --batch-mode --quiet --offline -Dmaven.test.skip package
+
+FROM java
+RUN useradd --uid 10001 --home-dir /data worker && install -d -o worker -g worker /data
+COPY --from=build /opt/jetty /opt/jetty
+COPY --from=build /src/target/dependency/postgresql.jar /opt/watchdog/
+COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /opt/watchdog/lib/
+COPY --from=build /src/demo/target/classes /opt/demo/ROOT/WEB-INF/classes
+COPY base jvm.options entrypoint.sh /opt/watchdog/
+# Jetty's launcher costs half a second at each start, so it runs here, once, to print its command.
+RUN cd /opt/watchdog \
+ && mkdir webapps \
+ && java -jar /opt/jetty/start.jar --dry-run=opts,path,main,args,envs > jetty.args \
+ && chmod -R a+rX /opt/watchdog
+ENV LANG=C.UTF-8
+USER worker
+WORKDIR /data
+HEALTHCHECK --interval=5s --start-period=1h CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/8009"]
+ENTRYPOINT ["bash", "/opt/watchdog/entrypoint.sh"]

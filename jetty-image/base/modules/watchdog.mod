@@ -1,0 +1,17 @@
+[description]
+Makes this server a jetty-watchdog worker: the request clock, the dead flag, the probe and the drain.
+
+[depend]
+ajp
+json
+sessions
+
+[lib]
+lib/worker.jar
+
+[xml]
+etc/watchdog.xml
+
+[ini]
+jetty.server.stopAtShutdown=false
+jetty.webapp.addHiddenClasses+=,jettywatchdog.ajp.,jettywatchdog.worker.

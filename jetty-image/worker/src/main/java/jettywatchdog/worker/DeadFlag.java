@@ -1,0 +1,95 @@
+package jettywatchdog.worker;
+
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Properties;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.eclipse.jetty.util.IO;
+import org.eclipse.jetty.util.ajax.JSON;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Marks this worker dead in PostgreSQL, on a thread and a connection of its own, until that works. */
+final class DeadFlag {
+    private static final Logger LOG = LoggerFactory.getLogger(DeadFlag.class);
+    private static final String URL = "jdbc:postgresql://db/watchdog?user=worker&connectTimeout=5&socketTimeout=5&sslmode=disable";
+    private static final Path PASSWORD = Path.of("/run/secrets/db-worker");
+    private static final Path DRIVER = Path.of("/opt/watchdog/postgresql.jar");
+    private static final Duration QUIET_AFTER_START = Duration.ofSeconds(2);
+    private static final Duration RETRY = Duration.ofSeconds(1);
+
+    private final BlockingQueue<Overrun> first = new LinkedBlockingQueue<>(1);
+    private final Status status;
+    private Driver driver;
+    private Connection connection;
+
+    DeadFlag(Status status) {
+        this.status = status;
+    }
+
+    void start() {
+        Thread.ofPlatform().name("watchdog-flag").daemon().start(() -> {
+            try {
+                store(awaitOverrun());
+            } catch (InterruptedException e) {
+                LOG.warn("Interrupted before the dead flag was stored");
+            }
+        });
+    }
+
+    void raise(Overrun overrun) {
+        first.offer(overrun);
+    }
+
+    /** Connects beforehand, since loading the driver beside a runaway takes most of a second. */
+    private Overrun awaitOverrun() throws InterruptedException {
+        Overrun early = first.poll(QUIET_AFTER_START.toMillis(), TimeUnit.MILLISECONDS);
+        if (early != null) return early;
+        try {
+            connect();
+        } catch (IOException | ReflectiveOperationException | SQLException e) {
+            LOG.debug("The database is not there yet", e);
+        }
+        return first.take();
+    }
+
+    private void store(Overrun overrun) throws InterruptedException {
+        for (int failures = 0; ; failures++) {
+            try (PreparedStatement flag = connect().prepareStatement("select flag_dead(?::uuid, ?, ?::jsonb)")) {
+                flag.setString(1, status.run.toString());
+                flag.setString(2, status.container);
+                flag.setString(3, new JSON().toJSON(overrun.toJson()));
+                flag.execute();
+                return;
+            } catch (IOException | ReflectiveOperationException | SQLException e) {
+                IO.close(connection);
+                connection = null;
+                // The first failure may only mean that the idle connection had gone stale.
+                if (failures == 1) LOG.warn("Cannot store the dead flag, and will keep trying: {}", e.toString());
+                if (failures > 0) Thread.sleep(RETRY);
+            }
+        }
+    }
+
+    private Connection connect() throws IOException, ReflectiveOperationException, SQLException {
+        if (connection != null) return connection;
+        if (driver == null) {
+            // In a loader of its own, so that an application's DriverManager finds only its own driver.
+            ClassLoader loader = new URLClassLoader(new URL[] {DRIVER.toUri().toURL()}, ClassLoader.getPlatformClassLoader());
+            driver = (Driver) loader.loadClass("org.postgresql.Driver").getConstructor().newInstance();
+        }
+        Properties login = new Properties();
+        login.setProperty("password", Files.readString(PASSWORD));
+        return connection = driver.connect(URL, login);
+    }
+}

@@ -1,0 +1,97 @@
+package jettywatchdog.worker;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import jettywatchdog.ajp.AjpConnectionFactory;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.component.LifeCycle;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one way for a worker to end: fence, finish the bystanders, stop the applications, halt.
+ * Jetty's graceful stop would answer 503 to late requests and wait for the runaway.
+ */
+final class Drain {
+    private static final Logger LOG = LoggerFactory.getLogger(Drain.class);
+    private static final Duration POLL = Duration.ofMillis(5);
+
+    /** For the applications' own shutdown code. Beside a runaway, that may wait for a lock in vain. */
+    private static final Duration SHUTDOWN_LIMIT = Duration.ofSeconds(10);
+    private static final Duration SHUTDOWN_LIMIT_BESIDE_RUNAWAY = Duration.ofSeconds(1);
+
+    private final Status status;
+    private final ServerConnector ajp;
+    private final RequestClock clock;
+
+    Drain(Status status, ServerConnector ajp, RequestClock clock) {
+        this.status = status;
+        this.ajp = ajp;
+        this.clock = clock;
+    }
+
+    /** Returns at once. The process exits with status 0 only if no bystander was cut off. */
+    void start() {
+        switch (status.advance(Status.Phase.DRAINING)) {
+            case STARTING -> Thread.ofPlatform().name("watchdog-drain").start(this::exit);
+            case READY -> Thread.ofPlatform().name("watchdog-drain").start(this::drain);
+            case DRAINING -> {}
+        }
+    }
+
+    private void drain() {
+        ajp.getConnectionFactory(AjpConnectionFactory.class).fence();
+        LOG.info("Draining, with {} requests to finish", clock.bystanders());
+        while (!AjpConnectionFactory.isQuiet(ajp) || clock.bystanders() > 0 || hasUnsentBytes()) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+        exit();
+    }
+
+    private void exit() {
+        Duration limit = clock.runawayThreads() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
+        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit));
+        try {
+            if (clock.isStarted()) LifeCycle.stop(clock);
+        } finally {
+            System.exit(0);
+        }
+    }
+
+    private static void haltAfter(Duration limit) {
+        try {
+            Thread.sleep(limit);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        Runtime.getRuntime().halt(0);
+    }
+
+    /**
+     * The kernel may still hold megabytes of a finished response for a slow client, and they vanish
+     * with the container's network. Java cannot ask a socket about them, but /proc lists them.
+     */
+    private boolean hasUnsentBytes() {
+        String port = ":%04X".formatted(ajp.getLocalPort());
+        return Stream.of("/proc/net/tcp", "/proc/net/tcp6")
+                .map(Path::of)
+                .filter(Files::exists)
+                .flatMap(Drain::lines)
+                .map(line -> line.strip().split("\\s+"))
+                // The columns: number, local address, remote address, state (01: established), unsent:unread.
+                .anyMatch(socket -> socket[1].endsWith(port) && socket[3].equals("01") && !socket[4].startsWith("00000000"));
+    }
+
+    private static Stream<String> lines(Path table) {
+        try {
+            return Files.readAllLines(table).stream();
+        } catch (IOException e) { // Out of file descriptors, most likely. The drain must still end.
+            LOG.warn("Cannot see whether responses have left: {}", e.toString());
+            return Stream.empty();
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package jettywatchdog.worker;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Durations as people type them: 30, 30s, 500ms, 1.5s, 2m, 1m30s, 2 minutes. */
+final class Durations {
+    private static final String NUMBER = "(\\d{1,9}(?:\\.\\d{1,9})?|\\.\\d{1,9})";
+    private static final Pattern PART = Pattern.compile("\\s*" + NUMBER + "\\s*([a-z]+)");
+
+    private Durations() {}
+
+    static Optional<Duration> parse(String typed) {
+        String text = typed.strip().toLowerCase(Locale.ROOT);
+        if (text.matches(NUMBER)) text += "s";
+        BigDecimal milliseconds = BigDecimal.ZERO;
+        Matcher part = PART.matcher(text);
+        do {
+            if (!part.lookingAt()) return Optional.empty();
+            long unit = switch (part.group(2)) {
+                case "ms", "msec", "millis", "millisecond", "milliseconds" -> 1;
+                case "s", "sec", "secs", "second", "seconds" -> 1000;
+                case "m", "min", "mins", "minute", "minutes" -> 60_000;
+                case "h", "hour", "hours" -> 3_600_000;
+                default -> 0;
+            };
+            if (unit == 0) return Optional.empty();
+            milliseconds = milliseconds.add(new BigDecimal(part.group(1)).multiply(BigDecimal.valueOf(unit)));
+            part.region(part.end(), text.length());
+        } while (part.regionStart() < text.length());
+        return Optional.of(Duration.ofMillis(milliseconds.longValue()));
+    }
+}

@@ -1,0 +1,98 @@
+package jettywatchdog.worker;
+
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.eclipse.jetty.server.Context;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.handler.ContextHandler;
+import org.eclipse.jetty.util.Callback;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Holds every request to the limit. A thread of the clock's own looks at the open requests on each
+ * tick and charges the tick to those that the application is working on. Sampling keeps timers off
+ * the request path, and it makes a pause of the whole JVM one late tick, which is charged to nobody.
+ *
+ * <p>The handler sees a request's first thread. As a listener on each context, the clock also sees
+ * every container thread that comes back to the request later.
+ */
+final class RequestClock extends Handler.Wrapper implements ContextHandler.ContextScopeListener {
+    private static final Logger LOG = LoggerFactory.getLogger(RequestClock.class);
+    private static final long TICK = Duration.ofMillis(5).toNanos();
+    private static final long IDLE_TICK = Duration.ofMillis(50).toNanos();
+    private static final long PAUSE = Duration.ofMillis(150).toNanos();
+
+    private final Duration limit;
+    private final Consumer<Overrun> onOverrun;
+    private final Set<TimedRequest> open = ConcurrentHashMap.newKeySet();
+
+    RequestClock(Duration limit, Consumer<Overrun> onOverrun) {
+        this.limit = limit;
+        this.onOverrun = onOverrun;
+    }
+
+    /** The open requests that have not overrun. */
+    int bystanders() {
+        return (int) open.stream().filter(request -> !request.isRunaway()).count();
+    }
+
+    int runawayThreads() {
+        return open.stream().filter(TimedRequest::isRunaway).mapToInt(TimedRequest::threadCount).sum();
+    }
+
+    @Override
+    public boolean handle(Request request, Response response, Callback callback) throws Exception {
+        TimedRequest timed = new TimedRequest(request, open);
+        timed.enter();
+        try {
+            return super.handle(timed, response, callback);
+        } finally {
+            timed.exit();
+        }
+    }
+
+    @Override
+    public void enterScope(Context context, Request request) {
+        TimedRequest timed = Request.as(request, TimedRequest.class);
+        if (timed != null) timed.enter();
+    }
+
+    @Override
+    public void exitScope(Context context, Request request) {
+        TimedRequest timed = Request.as(request, TimedRequest.class);
+        if (timed != null) timed.exit();
+    }
+
+    @Override
+    protected void doStart() throws Exception {
+        super.doStart();
+        Thread.ofPlatform().name("watchdog-clock").daemon().start(this::run);
+    }
+
+    private void run() {
+        for (long previous = System.nanoTime(); isRunning(); ) {
+            LockSupport.parkNanos(open.isEmpty() ? IDLE_TICK : TICK);
+            long now = System.nanoTime();
+            long elapsed = now - previous;
+            previous = now;
+            if (elapsed > PAUSE) continue;
+            for (TimedRequest request : open) {
+                if (request.charge(now, elapsed) >= limit.toNanos()) expire(request);
+            }
+        }
+    }
+
+    private void expire(TimedRequest request) {
+        try {
+            request.expire(limit).ifPresent(onOverrun);
+        } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
+            LOG.warn("Failed to end an overdue request", e);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""Hard, FastCGI-style time limits for Java servlets: the sidecar."""

@@ -1,0 +1,87 @@
+"""Talks to mod_jk, through its status worker and the file that Apache starts from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import requests
+
+from jetty_watchdog.files import write_whole
+from jetty_watchdog.model import Container, Slot
+
+STATUS_URL = "http://balancer:8081/status"
+WORKERS_FILE = Path("/run/balancer/workers.conf")
+AJP_PORT = 8009
+ACTIVE, STOPPED = 0, 2
+
+
+class BalancerError(Exception):
+    pass
+
+
+class Balancer:
+    def __init__(self, password: str) -> None:
+        self._http = requests.Session()
+        self._http.auth = ("sidecar", password)
+        self._http.trust_env = False  # Docker can put a proxy into every container's environment.
+
+    def slots(self) -> tuple[Slot, ...]:
+        return parse_slots(self._call("show"))
+
+    def activate(self, slot: Slot, worker: Container) -> None:
+        # Separate calls, because an update that fails in part still applies the rest.
+        if slot.address != worker.address:  # Even an unchanged address drops the connections.
+            self._call("update", sw=slot.name, vahst=worker.address, vaprt=AJP_PORT)
+        self._call("reset", sw=slot.name)
+        self._call("update", sw=slot.name, vwn=worker.id, vwa=ACTIVE)
+
+    def deactivate(self, slot: Slot) -> None:
+        self._call("update", sw=slot.name, vwa=STOPPED)
+
+    def _call(self, command: str, **arguments: str | int | None) -> dict[str, str]:
+        query = {"cmd": command, "w": "pool", "mime": "prop", **arguments}
+        try:
+            response = self._http.get(STATUS_URL, params=query, timeout=3)
+            response.raise_for_status()
+        except requests.RequestException as error:
+            raise BalancerError(error) from error
+        reply = parse_properties(response.content.decode("latin-1"))
+        if reply.get("worker.result.type") != "OK":  # Errors come with status 200.
+            raise BalancerError(reply.get("worker.result.message", "no result in the reply"))
+        return reply
+
+
+def parse_properties(text: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in text.splitlines())
+
+
+def parse_slots(reply: dict[str, str]) -> tuple[Slot, ...]:
+    def slot(prefix: str) -> Slot:
+        return Slot(
+            name=prefix.removeprefix("worker."),
+            route=reply[f"{prefix}.route"],
+            address=reply[f"{prefix}.host"] if reply[f"{prefix}.port"] != "0" else None,
+            active=reply[f"{prefix}.activation"] == "ACT",
+            failed=reply[f"{prefix}.state"].startswith("ERR"),
+            connections=int(reply[f"{prefix}.connected"]),
+        )
+
+    return tuple(
+        slot(key.removesuffix(".activation")) for key in reply if key.endswith(".activation")
+    )
+
+
+def save(slots: Iterable[Slot]) -> None:
+    """The file is empty while no slot is active, which is how Apache knows to cap held requests."""
+    text = "".join(
+        f"JkWorkerProperty worker.{slot.name}.{key}={value}\n"
+        for slot in slots
+        if slot.active
+        for key, value in (
+            ("host", slot.address),
+            ("port", AJP_PORT),
+            ("route", slot.route),
+            ("activation", "A"),
+        )
+    )
+    if not WORKERS_FILE.exists() or WORKERS_FILE.read_text() != text:
+        write_whole(WORKERS_FILE, text)

@@ -1,0 +1,191 @@
+"""Talks to Docker. It sees and touches only the workers of the sidecar's own project."""
+
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import docker
+import docker.errors
+import requests
+import tenacity
+import urllib3
+
+from jetty_watchdog import clone
+from jetty_watchdog.clone import Json
+from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Container
+
+SOCKET = Path("/var/run/docker.sock")
+MARK = ".dead"
+COMPOSE = "com.docker.compose"
+CHANGES = ["create", "start", "kill", "die", "destroy", "pause", "unpause", "rename"]
+
+# The SDK lets the errors of its transport through as they are.
+ERRORS = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
+
+
+class WorkerGoneError(Exception):
+    """Someone else has removed the container."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    log: str
+
+
+class Engine:
+    def __init__(self) -> None:
+        self._local = threading.local()
+        self._signals: Counter[str] = Counter()
+        _check_socket()
+        try:
+            self.project, self._network = self._find_pool()
+        except ERRORS as error:
+            raise SetupError(
+                f"Cannot find this container through {SOCKET}: {error}. Run the sidecar on that "
+                "engine, and leave its host name as Docker sets it."
+            ) from error
+
+    @property
+    def _api(self) -> docker.APIClient:
+        """A client is not safe to share between threads."""
+        if not hasattr(self._local, "api"):
+            self._local.api = docker.APIClient(f"unix://{SOCKET}", version="auto", timeout=30)
+        api: docker.APIClient = self._local.api
+        return api
+
+    def _find_pool(self) -> tuple[str, str]:
+        """By the network and not by labels, so that it also works in a container made by hand."""
+        me = self._api.inspect_container(socket.gethostname())
+        for name in me["NetworkSettings"]["Networks"]:
+            labels = self._api.inspect_network(name)["Labels"] or {}
+            if labels.get(f"{COMPOSE}.network") == "pool":
+                return labels[f"{COMPOSE}.project"], name
+        raise SetupError(
+            "This container is not on a project's `pool` network. Connect it to PROJECT_pool and "
+            "PROJECT_control."
+        )
+
+    def workers(self) -> list[Container]:
+        labels = [f"project={self.project}", "service=jetty", "oneoff=False"]
+        filters = {"label": [f"{COMPOSE}.{label}" for label in labels]}
+        listed = map(self._container, self._api.containers(all=True, filters=filters))
+        return sorted(listed, key=lambda container: (len(container.name), container.name))
+
+    def _container(self, listed: Json) -> Container:
+        name = min(listed["Names"] or [""], key=len).removeprefix("/")
+        endpoint = listed["NetworkSettings"]["Networks"].get(self._network, {})
+        return Container(
+            id=listed["Id"][:12],
+            name=name.removesuffix(MARK),
+            state=listed["State"],
+            address=endpoint.get("IPAddress") or None,
+            marked=name.endswith(MARK),
+            replaces=listed["Labels"].get(clone.REPLACES_LABEL),
+        )
+
+    @tenacity.retry(retry=tenacity.retry_if_exception_type(ERRORS), wait=tenacity.wait_fixed(1))
+    def follow(self, wake: Callable[[], None]) -> None:
+        """Calls `wake` whenever one of the project's containers changes. Never returns."""
+        filters = {"type": "container", "label": f"{COMPOSE}.project={self.project}"}
+        events = self._api.events(decode=True, filters={**filters, "event": CHANGES})
+        wake()
+        for event in events:
+            container = event["Actor"]["ID"][:12]
+            if event["Action"] == "kill":
+                self._signals[container] += 1
+            elif event["Action"] == "destroy":
+                del self._signals[container]
+            wake()
+        raise tenacity.TryAgain  # A broken stream just ends.
+
+    def mark(self, worker: Container) -> None:
+        """The name is where the intent to replace outlives a crash of the sidecar."""
+        if not worker.marked:
+            self._api.rename(worker.id, worker.name + MARK)
+
+    def unmark(self, worker: Container) -> None:
+        self._api.rename(worker.id, worker.name)
+
+    def stop(self, worker: Container, drain: bool) -> bool:
+        """Waits until the worker has ended. Returns whether someone else also told it to.
+
+        Nothing in a container's state shows who stopped it, so this counts the signals it was sent.
+        """
+        config = self._api.inspect_container(worker.id)["Config"]
+        grace = config.get("StopTimeout", 10) if drain else 0
+        before, started = self._signals[worker.id], time.monotonic()
+        self._api.stop(worker.id, timeout=grace)
+        own = 1 if time.monotonic() - started < grace else 2
+        return self._signals[worker.id] - before > own
+
+    def ending(self, worker: Container) -> Ending:
+        """How the container's latest run ended, with the last lines that it wrote."""
+        status = self._api.inspect_container(worker.id)["State"]["ExitCode"]
+        log = self._api.logs(worker.id, tail=200)[-65536:]
+        return Ending(status, log.decode(errors="replace"))
+
+    def swap(self, worker: Container) -> None:
+        """Puts a clone in the place of a stopped worker. It is safe to repeat after any step."""
+        old = self._api.inspect_container(worker.id)
+        successor = self._clone_of(worker) or self._create(old, worker.name)
+        joined = self._api.inspect_container(successor)["NetworkSettings"]["Networks"]
+        for network, endpoint in clone.endpoints(old).items():
+            if network not in joined:
+                self._connect(successor, network, endpoint)
+        try:
+            self._api.remove_container(worker.id, v=True)
+        except docker.errors.APIError as error:
+            if error.status_code != 404 and "already in progress" not in str(error):
+                raise
+            self._api.remove_container(successor, v=True)
+            raise WorkerGoneError from error
+        self.start(successor)
+
+    def start(self, container: str) -> None:
+        self._api.start(container)
+
+    def _clone_of(self, worker: Container) -> str | None:
+        return next((other.id for other in self.workers() if other.replaces == worker.id), None)
+
+    def _create(self, old: Json, name: str) -> str:
+        # The tag keeps `docker ps` readable, but it may have moved to another version, or gone.
+        image = old["Image"]
+        with suppress(docker.errors.NotFound):
+            if self._api.inspect_image(old["Config"]["Image"])["Id"] == image:
+                image = old["Config"]["Image"]
+        created = self._api.create_container_from_config(clone.configuration(old, image), name)
+        return str(created["Id"])
+
+    def _connect(self, container: str, network: str, endpoint: Json) -> None:
+        # The SDK's own call cannot pass every field on, such as the priority of the gateway.
+        url = f"{self._api.base_url}/v{self._api.api_version}/networks/{network}/connect"
+        body = {"Container": container, "EndpointConfig": endpoint}
+        self._api.post(url, json=body, timeout=self._api.timeout).raise_for_status()
+
+
+def is_gone(error: Exception) -> bool:
+    """Docker answers 404 for a missing image or network too, which is another matter."""
+    return isinstance(error, docker.errors.NotFound) and "no such container" in str(error).lower()
+
+
+def _check_socket() -> None:
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(SOCKET))
+    except PermissionError as error:
+        raise SetupError(
+            f"No permission to use the Docker socket {SOCKET}. Run the sidecar as root, or give "
+            "it the socket's group with `group_add`."
+        ) from error
+    except OSError as error:
+        raise SetupError(
+            f"No Docker engine answers at {SOCKET}. Set DOCKER_SOCKET to the path of the engine's "
+            "socket on the host, which Compose mounts there."
+        ) from error

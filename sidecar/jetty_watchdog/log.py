@@ -1,0 +1,55 @@
+"""The sidecar's log, which tells of changes and never of ticks."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from loguru import logger
+
+if TYPE_CHECKING:
+    from loguru import Record
+
+
+def configure() -> None:
+    logger.configure(
+        handlers=[
+            {
+                "sink": sys.stdout,
+                "format": "{time:HH:mm:ss.SSS} <level>{level: <8}</level> {message}",
+                "diagnose": False,  # It would print variables, and secrets with them.
+                "backtrace": False,
+            }
+        ],
+        patcher=_keep_to_one_line,
+    )
+
+
+def _keep_to_one_line(record: "Record") -> None:
+    """No text from a request or an application can forge a line or steer a terminal."""
+    record["message"] = "".join(
+        char if char.isprintable() else ascii(char)[1:-1] for char in record["message"]
+    )
+
+
+class Outage:
+    """Says once that something has been out for `patience` seconds, and once that it is back."""
+
+    def __init__(self, subject: str, consequence: str, patience: float = 0) -> None:
+        self._subject = subject
+        self._consequence = consequence
+        self._patience = patience
+        self._since: float | None = None
+        self._told = False
+
+    def failed(self, error: Exception) -> None:
+        if self._since is None:
+            self._since = time.monotonic()
+        if not self._told and time.monotonic() - self._since >= self._patience:
+            self._told = True
+            detail = " ".join(str(error).split())
+            logger.warning(f"{self._subject} is unavailable, so {self._consequence}: {detail}")
+
+    def worked(self) -> None:
+        if self._told:
+            logger.info(f"{self._subject} is back")
+        self._since, self._told = None, False

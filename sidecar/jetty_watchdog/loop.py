@@ -1,0 +1,133 @@
+"""The sidecar: observe, plan, act. Events only wake it; every pass starts from what is there."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from loguru import logger
+
+from jetty_watchdog import balancer, engine, release, secrets
+from jetty_watchdog.crashes import Crashes
+from jetty_watchdog.log import Outage
+from jetty_watchdog.model import Reading, Slot, Snapshot, Worker
+from jetty_watchdog.policy import Action, Activate, Deactivate, Replace, StartClone, plan
+from jetty_watchdog.probe import Probes
+from jetty_watchdog.replacer import Replacer
+from jetty_watchdog.store import Store
+from jetty_watchdog.story import Story
+
+ALIVE = Path("/tmp/jetty-watchdog.alive")  # The image's health check looks at its age.
+SWEEP = 5
+RETRY = 0.25
+
+
+class Sidecar:
+    def __init__(self) -> None:
+        self._woken = threading.Event()
+        wake = self._woken.set
+        self._engine = engine.Engine()
+        self._balancer = balancer.Balancer(secrets.read("balancer"))
+        self._store = Store(secrets.read("db-sidecar"), wake)
+        self._probes = Probes(wake)
+        self._replacer = Replacer(self._engine, wake)
+        self._story = Story(self._store)
+        self._crashes = Crashes(self._engine)
+        self._docker_outage = Outage("Docker", "no worker can be replaced")
+        self._apache_outage = Outage("Apache", "its worker list cannot change", patience=10)
+        self._volume_outage = Outage("A shared volume", "a restart may lose the sidecar's work")
+        self._last_changes: list[Action] = []
+        self._has_been_whole = False
+
+    def run(self) -> NoReturn:
+        logger.info(f"Watching the pool of {self._engine.project}")
+        _in_background(partial(self._engine.follow, self._woken.set))
+        _in_background(self._store.follow)
+        _in_background(release.watch)
+        while True:
+            self._woken.clear()
+            self._woken.wait(self._pass())
+
+    def _pass(self) -> float:
+        """Returns how long the next pass can wait if nothing happens."""
+        try:
+            snapshot = self._observe()
+        except engine.ERRORS as error:
+            self._docker_outage.failed(error)
+            return RETRY
+        self._docker_outage.worked()
+        actions = plan(snapshot)
+        for action in actions:
+            self._act(action)
+        self._story.tell(snapshot, actions, self._replacer.take_stopped(), time.monotonic())
+        self._crashes.report(snapshot)
+        self._remember(snapshot)
+        return self._pause_after(snapshot, actions)
+
+    def _observe(self) -> Snapshot:
+        # Read first: an action that ends while Docker is listing must still count as under way.
+        in_hand = self._replacer.in_hand()
+        flags = self._store.flags
+        containers = self._engine.workers()
+        readings = self._probes.read(containers)
+        workers = tuple(
+            Worker(
+                container,
+                readings.get(container.id, Reading()),
+                tuple(flag for flag in flags if flag.container == container.id),
+                in_hand=container.name in in_hand,
+            )
+            for container in containers
+        )
+        return Snapshot(workers, self._slots())
+
+    def _slots(self) -> tuple[Slot, ...] | None:
+        try:
+            slots = self._balancer.slots()
+        except balancer.BalancerError as error:
+            self._apache_outage.failed(error)
+            return None
+        self._apache_outage.worked()
+        return slots
+
+    def _act(self, action: Action) -> None:
+        try:
+            match action:
+                case Deactivate(slot):
+                    self._balancer.deactivate(slot)
+                case Activate(slot, worker):
+                    self._balancer.activate(slot, worker.container)
+                case Replace(worker, drain=drain):
+                    self._replacer.replace(worker.container, drain)
+                case StartClone(worker):
+                    self._replacer.start(worker.container)
+        except balancer.BalancerError as error:
+            logger.warning(f"Cannot change the worker list yet: {error}")
+
+    def _remember(self, snapshot: Snapshot) -> None:
+        self._store.publish(snapshot.workers)
+        try:
+            if snapshot.slots is not None:
+                balancer.save(snapshot.slots)
+            if any(worker.ready for worker in snapshot.workers):
+                release.mark_started()
+            self._volume_outage.worked()
+        except OSError as error:
+            self._volume_outage.failed(error)
+        self._has_been_whole |= snapshot.whole
+        if self._has_been_whole:
+            ALIVE.touch()
+
+    def _pause_after(self, snapshot: Snapshot, actions: Sequence[Action]) -> float:
+        """A change to the worker list is read back at once, unless it is the same one again."""
+        changes: list[Action] = [a for a in actions if isinstance(a, Activate | Deactivate)]
+        repeated, self._last_changes = changes == self._last_changes, changes
+        if changes:
+            return RETRY if repeated else 0
+        return RETRY if snapshot.slots is None else SWEEP
+
+
+def _in_background(task: Callable[[], None]) -> None:
+    threading.Thread(target=task, daemon=True).start()

@@ -1,0 +1,175 @@
+"""What one pass knows about the pool. All of it is frozen, and none of it does I/O."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from jetty_watchdog.overrun import Overrun
+
+# In seconds without a heartbeat.
+SILENT_AFTER = 2
+FROZEN_AFTER = 15
+
+
+class Phase(StrEnum):
+    STARTING = "starting"
+    READY = "ready"
+    DRAINING = "draining"
+
+
+class Cause(StrEnum):
+    OVERRUN = "overrun"
+    FLAGGED = "flagged"
+    FROZEN = "frozen"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Container:
+    """A worker as Docker lists it."""
+
+    id: str  # The short form, which is also its host name and its route.
+    name: str  # Without the mark.
+    state: str
+    address: str | None = None
+    marked: bool = False  # The sidecar has begun to replace it.
+    replaces: str | None = None  # The id of the container that it was cloned from.
+
+
+@dataclass(frozen=True)
+class Report:
+    """A worker as it describes itself to the probe."""
+
+    run: str
+    phase: Phase
+    requests: int = 0  # Open requests, runaways aside.
+    overrun: Overrun | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the probe has heard from a process that is still there."""
+
+    report: Report | None = None
+    silence: int = 0  # Whole seconds since.
+
+
+@dataclass(frozen=True)
+class Row:
+    """A worker as the table `workers` has it."""
+
+    run: str
+    container: str
+    name: str | None
+    status: str
+    overrun: Overrun | None = None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in mod_jk's list."""
+
+    name: str
+    route: str = ""
+    address: str | None = None
+    active: bool = False
+    failed: bool = False
+    connections: int = 0
+
+
+@dataclass(frozen=True)
+class Death:
+    cause: Cause
+    run: str | None
+    overrun: Overrun | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    container: Container
+    reading: Reading = Reading()
+    flags: tuple[Row, ...] = ()  # Its container's dead rows, from any run.
+    in_hand: bool = False  # One of the sidecar's threads is replacing or starting it.
+
+    @property
+    def id(self) -> str:
+        return self.container.id
+
+    @property
+    def name(self) -> str:
+        return self.container.name
+
+    @property
+    def phase(self) -> Phase | None:
+        return self.reading.report.phase if self.reading.report else None
+
+    @property
+    def running(self) -> bool:
+        return self.container.state == "running"
+
+    @property
+    def silent(self) -> bool:
+        return self.reading.silence >= SILENT_AFTER
+
+    @property
+    def leaving(self) -> bool:
+        return self.container.marked or self.in_hand
+
+    @property
+    def ready(self) -> bool:
+        """It would serve a request now. A dead worker does, until its turn comes."""
+        return self.running and self.phase is Phase.READY and not self.silent and not self.leaving
+
+    @property
+    def starting(self) -> bool:
+        if self.container.state == "created":
+            return self.container.replaces is not None
+        booting = self.running and self.phase in (None, Phase.STARTING) and not self.silent
+        return booting or self.container.state == "restarting"
+
+    @property
+    def member(self) -> bool:
+        """It counts towards the pool's size: the operator has not stopped or paused it."""
+        return self.leaving or self.starting or (self.running and self.phase is not Phase.DRAINING)
+
+    @property
+    def death(self) -> Death | None:
+        report = self.reading.report
+        run = report.run if report else None
+        if report and report.overrun:
+            return Death(Cause.OVERRUN, run, report.overrun)
+        for flag in self.flags:
+            # A flag counts only for the run that raised it. Under a mark, that run may be over.
+            if flag.run == run or self.container.marked:
+                return Death(
+                    Cause.OVERRUN if flag.overrun else Cause.FLAGGED, flag.run, flag.overrun
+                )
+        if self.reading.silence >= FROZEN_AFTER:
+            return Death(Cause.FROZEN, run)
+        return Death(Cause.UNKNOWN, run) if self.container.marked else None
+
+    def is_in(self, slot: Slot) -> bool:
+        return slot.active and (slot.route, slot.address) == (self.id, self.container.address)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    workers: tuple[Worker, ...]
+    slots: tuple[Slot, ...] | None  # None while Apache does not answer.
+
+    @property
+    def size(self) -> int:
+        """By name, since a worker and its clone stand side by side for a moment."""
+        return len({worker.name for worker in self.workers if worker.member})
+
+    @property
+    def in_rotation(self) -> tuple[Worker, ...]:
+        active = [slot for slot in self.slots or () if slot.active]
+        return tuple(worker for worker in self.workers if any(map(worker.is_in, active)))
+
+    @property
+    def whole(self) -> bool:
+        """Every worker that should serve does, as far as there are slots."""
+        if self.slots is None:
+            return False
+        due = sum(w.member or w.container.state == "created" for w in self.workers)
+        return sum(worker.ready for worker in self.in_rotation) >= min(due, len(self.slots))

@@ -1,0 +1,131 @@
+"""Every decision about the pool: a pure function from a snapshot to actions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jetty_watchdog.model import FROZEN_AFTER, Death, Phase, Slot, Snapshot, Worker
+
+
+@dataclass(frozen=True)
+class Replace:
+    worker: Worker
+    death: Death
+    drain: bool  # A frozen worker would finish nothing, so it is killed at once.
+
+
+@dataclass(frozen=True)
+class StartClone:
+    """The last step of a replacement that was interrupted."""
+
+    worker: Worker
+
+
+@dataclass(frozen=True)
+class Wait:
+    worker: Worker
+    reason: str
+
+
+@dataclass(frozen=True)
+class Activate:
+    """Points a slot at a worker, clears its error state and opens it."""
+
+    slot: Slot
+    worker: Worker
+
+
+@dataclass(frozen=True)
+class Deactivate:
+    slot: Slot
+    reason: str
+
+
+Action = Replace | StartClone | Wait | Activate | Deactivate
+
+
+def plan(snapshot: Snapshot) -> list[Action]:
+    """The worker list comes first, so that a slot closes before its worker is told to go."""
+    replacements = list(_replacements(snapshot))
+    going = {action.worker.id for action in replacements if isinstance(action, Replace)}
+    return [*_worker_list(snapshot, going), *replacements]
+
+
+def _replacements(snapshot: Snapshot) -> Iterator[Replace | StartClone | Wait]:
+    workers = snapshot.workers
+    ids = {worker.id for worker in workers}
+    most_out = max(1, snapshot.size // 2)
+    out = {w.name for w in workers if w.leaving or (w.starting and w.container.replaces)}
+    ready = {worker.name for worker in workers if worker.ready}
+    others_coming = any(worker.starting or worker.leaving for worker in workers)
+
+    for worker in workers:
+        container, death = worker.container, worker.death
+        if worker.in_hand or container.state == "removing":
+            continue
+        if container.state == "created" and container.replaces and container.replaces not in ids:
+            yield StartClone(worker)
+        if death is None:
+            continue
+        replace = Replace(worker, death, drain=worker.reading.silence < FROZEN_AFTER)
+        if container.marked:
+            yield replace
+        elif not worker.running or worker.phase is Phase.DRAINING:
+            continue  # The operator is stopping it.
+        elif worker.name not in out and len(out) >= most_out:
+            yield Wait(worker, f"waits its turn: at most {most_out} may be out at once")
+        elif ready == {worker.name} and others_coming:
+            yield Wait(worker, "keeps serving until another worker is ready")
+        else:
+            yield replace
+            out.add(worker.name)
+            ready.discard(worker.name)
+            others_coming = True
+
+
+def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Deactivate | Wait]:
+    if snapshot.slots is None:
+        return
+    workers = {worker.id: worker for worker in snapshot.workers}
+    unplaced = {w.id: w for w in snapshot.workers if w.ready and w.id not in going}
+    someone_answers = bool(unplaced)
+    free = []
+
+    for slot in snapshot.slots:
+        worker = workers.get(slot.route)
+        if worker and worker.id in unplaced:
+            # Routes must be unique, so a worker that has had a slot gets the same one again.
+            del unplaced[worker.id]
+            if slot.failed or not worker.is_in(slot):
+                yield Activate(slot, worker)
+        elif not slot.active:
+            free.append(slot)
+        elif reason := _reason_to_close(slot, worker, going, someone_answers):
+            yield Deactivate(slot, reason)
+
+    # A new address makes mod_jk close the slot's connections under a lock that all requests need,
+    # and each one to a peer that is still there can take 100 ms.
+    free.sort(key=lambda slot: (slot.route in workers, slot.connections))
+    for worker in unplaced.values():
+        if free:
+            yield Activate(free.pop(0), worker)
+        else:
+            yield Wait(worker, f"gets no traffic: all {len(snapshot.slots)} slots are taken")
+
+
+def _reason_to_close(
+    slot: Slot, worker: Worker | None, going: set[str], someone_answers: bool
+) -> str | None:
+    if worker is None:
+        return "it is gone"
+    if worker.leaving or worker.id in going:
+        return "it is being replaced"
+    if not worker.running:
+        return f"it is {worker.container.state}"
+    if not worker.is_in(slot):
+        return "its address has changed"
+    if worker.silent:
+        # If all are silent, the fault may be on the sidecar's side, and closing them helps nobody.
+        return "it does not answer" if someone_answers else None
+    if worker.phase is None:
+        return None  # Not heard from yet, as when the sidecar has just started.
+    return f"it is {worker.phase}"

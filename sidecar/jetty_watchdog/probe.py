@@ -1,0 +1,101 @@
+"""Listens to each worker directly, so that readiness and death are known without the database."""
+
+import json
+import socket
+import threading
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from jetty_watchdog.model import FROZEN_AFTER, SILENT_AFTER, Container, Phase, Reading, Report
+from jetty_watchdog.overrun import Overrun
+
+PORT = 8008
+PATIENCE = 1.0
+RECONNECT = 0.05
+LONGEST_REPORT = 1 << 20
+
+
+def parse_report(line: bytes, container: str) -> Report:
+    """Raises ValueError for a bad line, and for another container's: Docker reuses addresses."""
+    try:
+        data = json.loads(line)
+        if data["container"] != container:
+            raise ValueError("another container has this address")
+        return Report(
+            run=str(uuid.UUID(str(data["run"]))),
+            phase=Phase(data["phase"]),
+            requests=int(data["requests"]),
+            overrun=Overrun.from_json(data["overrun"]) if data["overrun"] else None,
+        )
+    except (KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a report: {error!r}") from error
+
+
+class Probes:
+    """One connection and one thread for each running worker."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._probes: dict[tuple[str, str], _Probe] = {}
+
+    def read(self, containers: Iterable[Container]) -> dict[str, Reading]:
+        """Follows these containers from now on, and returns the latest from each."""
+        wanted = {(c.id, c.address) for c in containers if c.state == "running" and c.address}
+        for key in self._probes.keys() - wanted:
+            self._probes.pop(key).stopped.set()
+        for container, address in wanted - self._probes.keys():
+            self._probes[container, address] = _Probe(container, address, self._wake)
+        return {container: probe.reading for (container, _), probe in self._probes.items()}
+
+
+class _Probe:
+    def __init__(self, container: str, address: str, wake: Callable[[], None]) -> None:
+        self.reading = Reading()
+        self.stopped = threading.Event()
+        self._container = container
+        self._address = address
+        self._wake = wake
+        threading.Thread(target=self._run, name=f"probe {container}", daemon=True).start()
+
+    def _run(self) -> None:
+        while not self.stopped.is_set():
+            # The JVM may not be up yet or may have just ended, or the address is another's by now.
+            with (
+                suppress(OSError, ValueError),
+                socket.create_connection((self._address, PORT), PATIENCE) as connection,
+            ):
+                self._listen(connection)
+            # A drained worker stays "draining" until Docker lists it as ended, or it starts anew.
+            if not (self.reading.report and self.reading.report.phase is Phase.DRAINING):
+                self._publish(Reading())
+            self.stopped.wait(RECONNECT)
+
+    def _listen(self, connection: socket.socket) -> None:
+        unfinished = b""
+        while not self.stopped.is_set():
+            try:
+                received = connection.recv(65536)
+            except TimeoutError:
+                # Counted and not timed, so that a pause of the sidecar is held against nobody.
+                self._publish(replace(self.reading, silence=self.reading.silence + 1))
+                continue
+            if not received:
+                return
+            *lines, unfinished = (unfinished + received).split(b"\n")
+            if len(unfinished) > LONGEST_REPORT:
+                raise ValueError("the report has no end")
+            if lines:
+                self._publish(Reading(parse_report(lines[-1], self._container)))
+
+    def _publish(self, reading: Reading) -> None:
+        before, self.reading = self.reading, reading
+        if _gist(before) != _gist(reading):
+            self._wake()
+
+
+def _gist(reading: Reading) -> object:
+    """What a decision can depend on."""
+    report = reading.report and replace(reading.report, requests=0)
+    return report, reading.silence >= SILENT_AFTER, reading.silence >= FROZEN_AFTER

@@ -1,0 +1,82 @@
+"""Carries out the slow actions, each on its own thread, so that no worker waits for another."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from loguru import logger
+
+from jetty_watchdog.engine import ERRORS, Ending, Engine, WorkerGoneError, is_gone
+from jetty_watchdog.model import Container
+
+RETRY_AFTER = 2
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A dead worker's process has ended."""
+
+    container: Container
+    ending: Ending
+    by_operator: bool
+
+
+class Replacer:
+    def __init__(self, engine: Engine, wake: Callable[[], None]) -> None:
+        self._engine = engine
+        self._wake = wake
+        self._lock = threading.Lock()
+        self._in_hand: set[str] = set()
+        self._stopped: list[Stopped] = []
+        self._last_error: dict[str, str] = {}
+
+    def in_hand(self) -> frozenset[str]:
+        """The names of the workers that a thread is busy with."""
+        with self._lock:
+            return frozenset(self._in_hand)
+
+    def take_stopped(self) -> list[Stopped]:
+        with self._lock:
+            stopped, self._stopped = self._stopped, []
+        return stopped
+
+    def replace(self, worker: Container, drain: bool) -> None:
+        self._spawn(worker, partial(self._replace, worker, drain))
+
+    def start(self, worker: Container) -> None:
+        self._spawn(worker, partial(self._engine.start, worker.id))
+
+    def _replace(self, worker: Container, drain: bool) -> None:
+        self._engine.mark(worker)
+        by_operator = self._engine.stop(worker, drain)
+        stopped = Stopped(worker, self._engine.ending(worker), by_operator)
+        with self._lock:
+            self._stopped.append(stopped)
+        if by_operator:
+            self._engine.unmark(worker)
+        else:
+            self._engine.swap(worker)
+
+    def _spawn(self, worker: Container, action: Callable[[], None]) -> None:
+        with self._lock:
+            self._in_hand.add(worker.name)
+        threading.Thread(target=self._run, args=(worker.name, action), daemon=True).start()
+
+    def _run(self, name: str, action: Callable[[], None]) -> None:
+        """A failed action is not repeated here: the next pass looks at what is left to do."""
+        try:
+            action()
+            self._last_error.pop(name, None)
+        except WorkerGoneError:
+            pass
+        except ERRORS as error:
+            if not is_gone(error):
+                if self._last_error.get(name) != str(error):
+                    logger.error(f"Cannot replace {name} yet, and will try again: {error}")
+                self._last_error[name] = str(error)
+                time.sleep(RETRY_AFTER)
+        with self._lock:
+            self._in_hand.remove(name)
+        self._wake()
