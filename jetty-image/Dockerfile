@@ -33,11 +33,12 @@ COPY --from=build /opt/jetty /opt/jetty
 COPY --from=build /src/target/dependency/postgresql.jar /opt/watchdog/
 COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /opt/watchdog/lib/
 COPY --from=build /src/demo/target/classes /opt/demo/ROOT/WEB-INF/classes
-COPY base jvm.options entrypoint.sh /opt/watchdog/
+COPY base jvm.options entrypoint.sh rehearse.sh /opt/watchdog/
 # Jetty's launcher costs half a second at each start, so it runs here, once, to print its command.
 RUN cd /opt/watchdog \
- && mkdir webapps \
+ && mkdir webapps resources \
  && java -jar /opt/jetty/start.jar --dry-run=opts,path,main,args,envs > jetty.args \
+ && bash rehearse.sh \
  && chmod -R a+rX /opt/watchdog
 ENV LANG=C.UTF-8
 USER worker

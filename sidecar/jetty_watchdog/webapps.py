@@ -7,11 +7,13 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from jetty_watchdog.errors import SetupError
 
 SIGNS_OF_AN_APPLICATION = ("WEB-INF", "index.html", "index.jsp")
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
 def find(folder: Path) -> dict[str, Path]:
@@ -64,8 +66,32 @@ def unpack(source: Path, target: Path) -> None:
         shutil.copytree(source, target, ignore=shutil.ignore_patterns(".git", ".svn", ".hg"))
     else:
         _unzip(source, target)
+    if _needs_javax(target):
+        raise SetupError(
+            f"{source.name} is built on javax.servlet, and workers run only jakarta.servlet "
+            "applications. Deploy its Jakarta EE build."
+        )
     for path in [target, *target.rglob("*")]:
         path.chmod(0o755 if path.stat().st_mode & 0o111 else 0o644)
+
+
+def _needs_javax(application: Path) -> bool:
+    """Jetty would deploy it without a word, start none of its servlets, and serve its files."""
+    javax = False
+    for code in _classes(application / "WEB-INF"):
+        if b"jakarta/servlet/" in code:
+            return False
+        javax = javax or b"javax/servlet/" in code
+    return javax
+
+
+def _classes(web_inf: Path) -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in web_inf.glob("classes/**/*.class"))
+    for jar in web_inf.glob("lib/*.jar"):
+        with suppress(*DAMAGE), zipfile.ZipFile(jar) as archive:  # Jetty reports a bad jar.
+            yield from (
+                archive.read(name) for name in archive.namelist() if name.endswith(".class")
+            )
 
 
 def _unzip(war: Path, target: Path) -> None:
@@ -74,7 +100,7 @@ def _unzip(war: Path, target: Path) -> None:
             for member in archive.infolist():
                 modified = time.mktime((*member.date_time, 0, 0, -1))
                 os.utime(archive.extract(member, target), (modified, modified))
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+    except DAMAGE as error:
         raise SetupError(
             f"{war.name} is corrupt or only half copied ({error}). Copy it into WEBAPPS again."
         ) from error

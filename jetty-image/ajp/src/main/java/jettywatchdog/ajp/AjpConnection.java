@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The conversation on one socket. All reading happens on the selector's thread, so an idle
- * connection costs no thread and a CPing is answered even when every application thread is stuck.
+ * connection costs no thread, and a CPing on it never waits for an application's.
  *
  * <p>A stream has the connection until its last write, not until its handler returns. The proxy
  * reuses the connection at once, and a handler that lingers must not hold up the next request.

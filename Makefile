@@ -1,0 +1,32 @@
+# Every target first sets up what this machine lacks: see scripts/setup.py.
+
+BIN = .venv/bin
+LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
+
+.PHONY: up images test test-full lint lock docker python
+
+up: images
+	docker compose up $(ARGS)
+
+images: docker
+	docker compose build
+
+test: lint images
+	$(BIN)/pytest -m 'not slow' $(ARGS)
+
+test-full: lint images
+	$(BIN)/pytest $(ARGS)
+
+# javac's and gcc's warnings are errors in the images' builds.
+lint: python
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/shellcheck .ci/run */*.sh
+
+lock:
+	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt
+
+docker python:
+	@python3 scripts/setup.py $@

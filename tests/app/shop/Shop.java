@@ -1,0 +1,133 @@
+package shop;
+
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+
+import jakarta.servlet.ServletException;
+import jakarta.servlet.annotation.WebServlet;
+import jakarta.servlet.http.HttpServlet;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import jakarta.servlet.http.HttpSession;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+
+/** The application under test. Each request with an id leaves a line in the file "deliveries". */
+@WebServlet(urlPatterns = {"/do/*"}, loadOnStartup = 1, asyncSupported = true)
+public class Shop extends HttpServlet {
+    private static final long serialVersionUID = 1;
+    static final String WORKER = System.getenv("HOSTNAME");
+
+    /** Files in the shared working directory make a worker start slowly, or not at all. */
+    @Override
+    public void init() throws ServletException {
+        try {
+            if (Files.exists(Path.of("fail-to-start"))) throw new IllegalStateException("the ledger is missing");
+            Path delay = Path.of("start-delay");
+            if (Files.exists(delay)) Thread.sleep(Long.parseLong(Files.readString(delay).strip()));
+        } catch (IOException | InterruptedException e) {
+            throw new ServletException(e);
+        }
+    }
+
+    @Override
+    public void destroy() {
+        System.out.println("The shop has closed");
+    }
+
+    @Override
+    protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException, ServletException {
+        String id = request.getHeader("X-Test-Id");
+        if (id != null) Files.writeString(Path.of("deliveries"), id + " " + WORKER + "\n", CREATE, APPEND);
+        response.setContentType("text/plain;charset=utf-8");
+        response.setHeader("X-Worker", WORKER);
+        try {
+            act(request.getPathInfo().substring(1), request, response);
+        } catch (InterruptedException e) {
+            throw new ServletException(e);
+        }
+    }
+
+    private void act(String action, HttpServletRequest request, HttpServletResponse response)
+            throws IOException, InterruptedException {
+        switch (action) {
+            case "work" -> {
+                Thread.sleep(number(request, "ms"));
+                response.getWriter().print(summary(request.getInputStream()));
+            }
+            case "bytes" -> bytes(request, response);
+            case "drip" -> {
+                for (long i = 0; i < number(request, "count"); i++) {
+                    response.getWriter().println("event " + i);
+                    response.flushBuffer();
+                    Thread.sleep(number(request, "ms"));
+                }
+            }
+            case "suspend" -> {
+                var async = request.startAsync();
+                long milliseconds = number(request, "ms");
+                Thread.ofPlatform().start(() -> {
+                    Runaways.sleep(milliseconds);
+                    async.dispatch("/do/work?ms=0");
+                });
+            }
+            case "answer-then-work" -> {
+                response.getWriter().append("answered").close();
+                Thread.sleep(number(request, "ms"));
+                Files.writeString(Path.of(request.getParameter("file")), "done");
+            }
+            case "status" -> response.setStatus((int) number(request, "code"));
+            case "redirect" -> response.sendRedirect("elsewhere?a=b");
+            case "header" -> {
+                response.addHeader("X-Big", "h".repeat((int) number(request, "size")));
+                response.addHeader("X-Odd", "caf\u00e9 \u20ac\r\nX-Injected: yes");
+                response.addHeader("Set-Cookie", "a=1");
+                response.addHeader("Set-Cookie", "b=2");
+            }
+            case "throw" -> throw new IllegalStateException("on purpose");
+            case "throw-midway" -> {
+                response.getWriter().println("the first half");
+                response.flushBuffer();
+                throw new IllegalStateException("on purpose");
+            }
+            case "visit" -> {
+                HttpSession session = request.getSession();
+                int visits = session.getAttribute("visits") instanceof Integer before ? before + 1 : 1;
+                session.setAttribute("visits", visits);
+                response.getWriter().print(visits);
+            }
+            case "write" -> Files.write(Path.of(request.getParameter("file")), request.getInputStream().readAllBytes());
+            case "read" -> response.getOutputStream().write(Files.readAllBytes(Path.of(request.getParameter("file"))));
+            case "home" -> response.getWriter().print(System.getProperty("user.home"));
+            case "property" -> response.getWriter().print(System.getProperty(request.getParameter("name")));
+            default -> Runaways.run(action, request, response);
+        }
+    }
+
+    /** The bytes 0 to 250, over and over. */
+    private static void bytes(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        long left = number(request, "size");
+        if (request.getParameter("sized") != null) response.setContentLengthLong(left);
+        byte[] block = new byte[251 * 1000];
+        for (int i = 0; i < block.length; i++) block[i] = (byte) (i % 251);
+        for (; left > 0; left -= block.length) {
+            response.getOutputStream().write(block, 0, (int) Math.min(left, block.length));
+        }
+    }
+
+    /** The length and the checksum. */
+    static String summary(InputStream body) throws IOException {
+        CheckedInputStream checked = new CheckedInputStream(body, new CRC32());
+        return checked.transferTo(OutputStream.nullOutputStream()) + " " + checked.getChecksum().getValue();
+    }
+
+    private static long number(HttpServletRequest request, String name) {
+        String value = request.getParameter(name);
+        return value == null ? 0 : Long.parseLong(value);
+    }
+}

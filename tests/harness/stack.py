@@ -1,0 +1,175 @@
+"""The real stack, as a Compose project of its own."""
+
+import http.client
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+import uuid
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import docker
+
+from harness.waiting import wait_for
+
+ROOT = Path(__file__).resolve().parents[2]
+SETTINGS = re.findall(r"^#?(\w+)=", (ROOT / ".env.example").read_text(), re.MULTILINE)
+
+
+def run(*command, check=True, **options):
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
+    )
+    assert not check or done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
+
+    @property
+    def worker(self):
+        return self.headers["X-Worker"]
+
+
+class Stack:
+    def __init__(self, folder, override=None, **settings):
+        self.project = f"test-{uuid.uuid4().hex[:8]}"
+        self.port = free_port()
+        self.settings = {"HTTP_PORT": self.port, **settings}
+        self.docker = docker.from_env().api
+        self._log_since = None
+        # The developer's own .env and override file stay out of it.
+        self.env_file = folder / f"{self.project}.env"
+        self.env_file.touch()
+        self.override_file = folder / f"{self.project}.json"
+        self.override(override or {})
+
+    def override(self, services):
+        self.override_file.write_text(json.dumps({"services": services}))
+
+    def command(self, *arguments):
+        """The command line and the options for subprocess."""
+        files = ["-f", ROOT / "docker-compose.yml", "-f", self.override_file]
+        inherited = {key: value for key, value in os.environ.items() if key not in SETTINGS}
+        return (
+            [
+                "docker",
+                "compose",
+                "-p",
+                self.project,
+                "--env-file",
+                self.env_file,
+                *files,
+                *arguments,
+            ],
+            {"env": inherited | {key: str(value) for key, value in self.settings.items()}},
+        )
+
+    def compose(self, *arguments, check=True):
+        command, options = self.command(*arguments)
+        return run(*command, check=check, timeout=300, **options)
+
+    def up(self, check=True):
+        return self.compose("up", "-d", "--wait", "--no-build", check=check)
+
+    def destroy(self):
+        # Only what carries this project's label.
+        for container in self.containers():
+            self.docker.remove_container(container["Id"], force=True, v=True)
+        self.compose("down", "-v")
+
+    def containers(self, *labels):
+        wanted = [f"com.docker.compose.{label}" for label in (f"project={self.project}", *labels)]
+        return self.docker.containers(all=True, filters={"label": wanted})
+
+    def workers(self):
+        """The name of every worker's container, by its short id."""
+        listed = self.containers("service=jetty", "oneoff=False")
+        return {each["Id"][:12]: each["Names"][0].removeprefix("/") for each in listed}
+
+    def name(self, service, number=1):
+        return f"{self.project}-{service}-{number}"
+
+    def state(self, container):
+        return self.docker.inspect_container(container)["State"]["Status"]
+
+    def log(self, service="sidecar"):
+        return self.docker.logs(self.name(service), since=self._log_since).decode()
+
+    def forget_log(self):
+        self._log_since = time.time()
+
+    def sql(self, query):
+        return run("docker", "exec", self.name("db"), "psql", "-Atc", query).stdout.strip()
+
+    def flag(self, name):
+        update = f"update workers set status='dead' where name='{name}'"
+        wait_for(lambda: self.sql(update) == "UPDATE 1")
+
+    def shell(self, container, script, check=True):
+        return run("docker", "exec", container, "bash", "-c", script, check=check)
+
+    def on_data(self, script):
+        """Runs a script in the workers' shared directory, whatever state they are in."""
+        volume = f"--volume={self.project}_data:/data"
+        image = ["--entrypoint=bash", "jetty-watchdog/jetty"]
+        return run("docker", "run", "--rm", "--network=none", volume, *image, "-c", script).stdout
+
+    def deliveries(self):
+        """For each request id, the workers on which the application saw it."""
+        found = {}
+        for line in self.on_data("touch deliveries; cat deliveries").splitlines():
+            request, worker = line.split()
+            found.setdefault(request, []).append(worker)
+        return found
+
+    def connect(self, timeout=60):
+        return closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=timeout))
+
+    def request(self, path, method="GET", body=None, on=None, test_id=None, headers=None):
+        """`on` names the worker to stick to."""
+        headers = {
+            **({"Cookie": f"JSESSIONID=x.{on}"} if on else {}),
+            **({"X-Test-Id": test_id} if test_id else {}),
+            **(headers or {}),
+        }
+        with self.connect() as connection:
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read())
+
+    def serving(self):
+        """The workers that answer when each is asked for. Apache moves on from one that is out."""
+        answers = [self.request("/do/work", on=worker) for worker in self.workers()]
+        assert {(each.status, each.text) for each in answers} <= {(200, "0 0")}
+        return {each.worker for each in answers}
+
+    def wait_until_whole(self, size=3, without=(), timeout=90):
+        """Until exactly `size` workers exist, none is one of `without`, and all of them serve."""
+
+        def whole():
+            workers = self.workers()
+            right = len(workers) == size and not workers.keys() & set(without)
+            return right and self.serving() == workers.keys() and workers
+
+        return wait_for(whole, timeout)
+
+    def wait_for_log(self, pattern, timeout=60):
+        return wait_for(lambda: re.search(pattern, self.log()), timeout)

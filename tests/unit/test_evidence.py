@@ -1,0 +1,53 @@
+"""What comes from a worker is data, whatever the application in it does."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from loguru import logger
+
+from harness.values import LOOP
+from jetty_watchdog import log
+from jetty_watchdog.probe import parse_report
+
+RUN = "0f8fad5b-d9cb-469f-a165-70867728950e"
+REPORT = {"container": "id1", "run": RUN, "phase": "ready", "requests": 2, "overrun": asdict(LOOP)}
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=4,
+)
+
+
+def test_a_report_is_read_only_from_the_container_that_was_asked():
+    assert parse_report(json.dumps(REPORT), "id1").overrun == LOOP
+    with pytest.raises(ValueError, match="another container"):
+        parse_report(json.dumps(REPORT), "id2")
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.sampled_from([*REPORT, *asdict(LOOP)]), JSON)
+def test_an_odd_report_is_refused_or_usable(key, value):
+    odd = {**REPORT, "overrun": {**asdict(LOOP), key: value}, key: value}
+    with suppress(ValueError):
+        report = parse_report(json.dumps(odd), "id1")
+        assert report.overrun is None or " ran past its " in str(report.overrun)
+
+
+def test_the_culprit_is_the_innermost_frame_of_the_application():
+    stack = ("java.util.regex.Pattern$Loop.match(Pattern.java:5)", *LOOP.stack, "a.B.c(B.java:1)")
+    assert str(replace(LOOP, stack=stack)) == (
+        "GET /report ran past its 3s limit, busy at com.shop.Ledger.add(Ledger.java:88)"
+    )
+
+
+def test_no_text_can_forge_a_log_line(capsys):
+    log.configure()
+    logger.info("a\n12:00 SUCCESS \x1b[2J\u2028\u202e <red>{x}</red> é…")
+    logger.remove()
+    assert capsys.readouterr().out.endswith(
+        " INFO     a\\n12:00 SUCCESS \\x1b[2J\\u2028\\u202e <red>{x}</red> é…\n"
+    )
