@@ -19,6 +19,6 @@ RUN touch /src/README.md && /opt/watchdog/bin/pip install --no-cache-dir --no-de
 FROM python
 COPY --from=build /opt/watchdog /opt/watchdog
 ENV PATH=/opt/watchdog/bin:$PATH
-# The loop touches this file on every pass, from the moment that the whole pool first serves.
-HEALTHCHECK --interval=3s --start-period=1h CMD find /tmp/jetty-watchdog.alive -mmin -1 | grep -q .
+COPY sidecar/healthcheck.sh /opt/watchdog/
+HEALTHCHECK --interval=3s --retries=2 --start-period=1h CMD ["sh", "/opt/watchdog/healthcheck.sh"]
 CMD ["jetty-watchdog", "run"]

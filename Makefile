@@ -3,7 +3,7 @@
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
 
-.PHONY: up images test test-full lint lock docker python
+.PHONY: up images test test-full soak lint lock docker python
 
 up: images
 	docker compose up $(ARGS)
@@ -14,8 +14,12 @@ images: docker
 test: lint images
 	$(BIN)/pytest -m 'not slow' $(ARGS)
 
-test-full: lint images
-	$(BIN)/pytest $(ARGS)
+# The slow tests mostly wait, so they run side by side.
+test-full: test
+	$(BIN)/pytest -m slow --numprocesses 3 $(ARGS)
+
+soak: python images
+	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)
 
 # javac's and gcc's warnings are errors in the images' builds.
 lint: python

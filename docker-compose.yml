@@ -56,6 +56,7 @@ services:
     environment:
       WEBAPPS: ${WEBAPPS:-}
       REQUEST_TIME_LIMIT: ${REQUEST_TIME_LIMIT:-}
+      QUARANTINE: ${QUARANTINE:-}
       JAVA_OPTIONS: ${JAVA_OPTIONS:-}
     networks: [pool, default]
     volumes:
@@ -81,8 +82,8 @@ services:
     <<: *service
     image: jetty-watchdog/sidecar
     build: .
-    # To read the socket and WEBAPPS, whoever owns them.
-    cap_add: [DAC_OVERRIDE]
+    # The health check can kill a stalled sidecar only if that is not the first process.
+    init: true
     networks: [pool, control]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
@@ -97,7 +98,7 @@ services:
     image: jetty-watchdog/sidecar
     command: [jetty-watchdog, init]
     healthcheck: {disable: true}
-    cap_add: [DAC_OVERRIDE]
+    cap_add: [DAC_OVERRIDE] # To read WEBAPPS, whoever owns it.
     network_mode: none
     environment:
       WEBAPPS: ${WEBAPPS:-}

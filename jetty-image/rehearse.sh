@@ -3,7 +3,7 @@
 set -eu
 
 mkdir -p /run/secrets
-echo rehearsal >/run/secrets/ajp
+echo rehearsal | tee /run/secrets/{ajp,probe,quarantine}
 HOSTNAME=000000000000 JAVA_OPTIONS='-XX:SharedArchiveFile= -XX:ArchiveClassesAtExit=/opt/watchdog/classes.jsa -Xlog:cds=off' \
     bash /opt/watchdog/entrypoint.sh &
 until (: </dev/tcp/127.0.0.1/8009) 2>/dev/null; do
@@ -13,4 +13,4 @@ done
 kill $!
 wait $!
 test -s /opt/watchdog/classes.jsa
-rm -r /run/secrets/ajp /tmp/*
+rm -r /run/secrets/* /tmp/*

@@ -2,17 +2,13 @@
 
 import socket
 import threading
-import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import docker
 import docker.errors
 import requests
-import tenacity
 import urllib3
 
 from jetty_watchdog import clone
@@ -23,7 +19,7 @@ from jetty_watchdog.model import Container
 SOCKET = Path("/var/run/docker.sock")
 MARK = ".dead"
 COMPOSE = "com.docker.compose"
-CHANGES = ["create", "start", "kill", "die", "destroy", "pause", "unpause", "rename"]
+CHANGES = ["create", "start", "kill", "oom", "die", "destroy", "pause", "unpause", "rename"]
 
 # The SDK lets the errors of its transport through as they are.
 ERRORS = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
@@ -33,16 +29,9 @@ class WorkerGoneError(Exception):
     """Someone else has removed the container."""
 
 
-@dataclass(frozen=True)
-class Ending:
-    status: int
-    log: str
-
-
 class Engine:
     def __init__(self) -> None:
         self._local = threading.local()
-        self._signals: Counter[str] = Counter()
         _check_socket()
         try:
             self.project, self._network = self._find_pool()
@@ -56,7 +45,7 @@ class Engine:
     def _api(self) -> docker.APIClient:
         """A client is not safe to share between threads."""
         if not hasattr(self._local, "api"):
-            self._local.api = docker.APIClient(f"unix://{SOCKET}", version="auto", timeout=30)
+            self._local.api = docker.APIClient(f"unix://{SOCKET}", version="auto", timeout=10)
         api: docker.APIClient = self._local.api
         return api
 
@@ -90,20 +79,13 @@ class Engine:
             replaces=listed["Labels"].get(clone.REPLACES_LABEL),
         )
 
-    @tenacity.retry(retry=tenacity.retry_if_exception_type(ERRORS), wait=tenacity.wait_fixed(1))
-    def follow(self, wake: Callable[[], None]) -> None:
-        """Calls `wake` whenever one of the project's containers changes. Never returns."""
+    def events(self) -> Iterator[Json]:
+        """The changes to the project's containers, until the stream breaks."""
         filters = {"type": "container", "label": f"{COMPOSE}.project={self.project}"}
-        events = self._api.events(decode=True, filters={**filters, "event": CHANGES})
-        wake()
-        for event in events:
-            container = event["Actor"]["ID"][:12]
-            if event["Action"] == "kill":
-                self._signals[container] += 1
-            elif event["Action"] == "destroy":
-                del self._signals[container]
-            wake()
-        raise tenacity.TryAgain  # A broken stream just ends.
+        events: Iterator[Json] = self._api.events(
+            decode=True, filters={**filters, "event": CHANGES}
+        )
+        return events
 
     def mark(self, worker: Container) -> None:
         """The name is where the intent to replace outlives a crash of the sidecar."""
@@ -113,23 +95,19 @@ class Engine:
     def unmark(self, worker: Container) -> None:
         self._api.rename(worker.id, worker.name)
 
-    def stop(self, worker: Container, drain: bool) -> bool:
-        """Waits until the worker has ended. Returns whether someone else also told it to.
-
-        Nothing in a container's state shows who stopped it, so this counts the signals it was sent.
-        """
+    def stop(self, worker: Container, drain: bool) -> int:
+        """Sends SIGTERM, and SIGKILL after the grace. Returns the exit status."""
         config = self._api.inspect_container(worker.id)["Config"]
-        grace = config.get("StopTimeout", 10) if drain else 0
-        before, started = self._signals[worker.id], time.monotonic()
-        self._api.stop(worker.id, timeout=grace)
-        own = 1 if time.monotonic() - started < grace else 2
-        return self._signals[worker.id] - before > own
+        self._api.stop(worker.id, timeout=config.get("StopTimeout", 10) if drain else 0)
+        return int(self._api.inspect_container(worker.id)["State"]["ExitCode"])
 
-    def ending(self, worker: Container) -> Ending:
-        """How the container's latest run ended, with the last lines that it wrote."""
-        status = self._api.inspect_container(worker.id)["State"]["ExitCode"]
-        log = self._api.logs(worker.id, tail=200)[-65536:]
-        return Ending(status, log.decode(errors="replace"))
+    def is_up(self, container: str) -> bool:
+        """True also while Docker waits to restart it."""
+        return bool(self._api.inspect_container(container)["State"]["Running"])
+
+    def last_lines(self, container: str) -> str:
+        log: bytes = self._api.logs(container, tail=200)
+        return log[-65536:].decode(errors="replace")
 
     def swap(self, worker: Container) -> None:
         """Puts a clone in the place of a stopped worker. It is safe to repeat after any step."""

@@ -3,23 +3,22 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 from loguru import logger
 
-from jetty_watchdog import balancer, engine, release, secrets
-from jetty_watchdog.crashes import Crashes
+from jetty_watchdog import balancer, engine, health, release, secrets
+from jetty_watchdog.casebook import Casebook
+from jetty_watchdog.events import Events
 from jetty_watchdog.log import Outage
 from jetty_watchdog.model import Reading, Slot, Snapshot, Worker
 from jetty_watchdog.policy import Action, Activate, Deactivate, Replace, StartClone, plan
 from jetty_watchdog.probe import Probes
 from jetty_watchdog.replacer import Replacer
+from jetty_watchdog.stall import Streak
 from jetty_watchdog.store import Store
 from jetty_watchdog.story import Story
 
-ALIVE = Path("/tmp/jetty-watchdog.alive")  # The image's health check looks at its age.
 SWEEP = 5
 RETRY = 0.25
 
@@ -31,10 +30,11 @@ class Sidecar:
         self._engine = engine.Engine()
         self._balancer = balancer.Balancer(secrets.read("balancer"))
         self._store = Store(secrets.read("db-sidecar"), wake)
-        self._probes = Probes(wake)
-        self._replacer = Replacer(self._engine, wake)
-        self._story = Story(self._store)
-        self._crashes = Crashes(self._engine)
+        self._probes = Probes(secrets.read("probe"), wake)
+        self._events = Events(self._engine, wake)
+        self._replacer = Replacer(self._engine, self._events, wake)
+        self._story = Story(Casebook(self._store))
+        self._streak = Streak()
         self._docker_outage = Outage("Docker", "no worker can be replaced")
         self._apache_outage = Outage("Apache", "its worker list cannot change", patience=10)
         self._volume_outage = Outage("A shared volume", "a restart may lose the sidecar's work")
@@ -42,8 +42,10 @@ class Sidecar:
         self._has_been_whole = False
 
     def run(self) -> NoReturn:
+        health.stand_by()
+        health.beat(ready=False)
         logger.info(f"Watching the pool of {self._engine.project}")
-        _in_background(partial(self._engine.follow, self._woken.set))
+        _in_background(self._events.follow)
         _in_background(self._store.follow)
         _in_background(release.watch)
         while True:
@@ -58,11 +60,18 @@ class Sidecar:
             self._docker_outage.failed(error)
             return RETRY
         self._docker_outage.worked()
-        actions = plan(snapshot)
-        for action in actions:
-            self._act(action)
-        self._story.tell(snapshot, actions, self._replacer.take_stopped(), time.monotonic())
-        self._crashes.report(snapshot)
+        now = time.monotonic()
+        self._streak = self._streak.after(snapshot, now)
+        actions = plan(snapshot, stalled=self._streak.pausing(snapshot.size, now))
+        try:
+            for action in actions:
+                self._act(action)
+        except balancer.BalancerError as error:  # No worker has been told to go yet.
+            self._apache_outage.failed(error)
+            return RETRY
+        self._story.tell(snapshot, actions, self._events.take_endings(), now)
+        self._story.stall(self._streak.stalled_at)
+        self._story.quarantine(self._probes.relay.entries)
         self._remember(snapshot)
         return self._pause_after(snapshot, actions)
 
@@ -78,6 +87,7 @@ class Sidecar:
                 readings.get(container.id, Reading()),
                 tuple(flag for flag in flags if flag.container == container.id),
                 in_hand=container.name in in_hand,
+                terminated=self._events.sigterms(container.id) > 0,
             )
             for container in containers
         )
@@ -93,18 +103,15 @@ class Sidecar:
         return slots
 
     def _act(self, action: Action) -> None:
-        try:
-            match action:
-                case Deactivate(slot):
-                    self._balancer.deactivate(slot)
-                case Activate(slot, worker):
-                    self._balancer.activate(slot, worker.container)
-                case Replace(worker, drain=drain):
-                    self._replacer.replace(worker.container, drain)
-                case StartClone(worker):
-                    self._replacer.start(worker.container)
-        except balancer.BalancerError as error:
-            logger.warning(f"Cannot change the worker list yet: {error}")
+        match action:
+            case Deactivate(slot):
+                self._balancer.deactivate(slot)
+            case Activate(slot, worker):
+                self._balancer.activate(slot, worker.container)
+            case Replace(worker, drain=drain):
+                self._replacer.replace(worker.container, drain)
+            case StartClone(worker):
+                self._replacer.start(worker.container)
 
     def _remember(self, snapshot: Snapshot) -> None:
         self._store.publish(snapshot.workers)
@@ -117,8 +124,7 @@ class Sidecar:
         except OSError as error:
             self._volume_outage.failed(error)
         self._has_been_whole |= snapshot.whole
-        if self._has_been_whole:
-            ALIVE.touch()
+        health.beat(ready=self._has_been_whole)
 
     def _pause_after(self, snapshot: Snapshot, actions: Sequence[Action]) -> float:
         """A change to the worker list is read back at once, unless it is the same one again."""

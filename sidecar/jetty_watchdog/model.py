@@ -21,6 +21,10 @@ class Cause(StrEnum):
     FLAGGED = "flagged"
     FROZEN = "frozen"
     UNKNOWN = "unknown"
+    OUT_OF_MEMORY = "out of memory"
+    OOM_KILLED = "oom killed"
+    KILLED = "killed"
+    EXITED = "exited"
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,13 @@ class Report:
     run: str
     phase: Phase
     requests: int = 0  # Open requests, runaways aside.
-    overrun: Overrun | None = None
+    overrun: Overrun | None = None  # The first.
+    overruns: int = 0
+    runaway_share: float = 0  # Of its threads. At a half, the worker exits on its own.
+
+    @property
+    def strained(self) -> bool:
+        return self.runaway_share >= 0.25
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,7 @@ class Worker:
     reading: Reading = Reading()
     flags: tuple[Row, ...] = ()  # Its container's dead rows, from any run.
     in_hand: bool = False  # One of the sidecar's threads is replacing or starting it.
+    terminated: bool = False  # Docker has sent this run a SIGTERM.
 
     @property
     def id(self) -> str:
@@ -111,6 +122,11 @@ class Worker:
         return self.reading.silence >= SILENT_AFTER
 
     @property
+    def stopping(self) -> bool:
+        """Either sign counts: events can be missed, and a frozen JVM cannot say so."""
+        return self.terminated or self.phase is Phase.DRAINING
+
+    @property
     def leaving(self) -> bool:
         return self.container.marked or self.in_hand
 
@@ -129,7 +145,7 @@ class Worker:
     @property
     def member(self) -> bool:
         """It counts towards the pool's size: the operator has not stopped or paused it."""
-        return self.leaving or self.starting or (self.running and self.phase is not Phase.DRAINING)
+        return self.leaving or self.starting or (self.running and not self.stopping)
 
     @property
     def death(self) -> Death | None:

@@ -7,6 +7,12 @@ PLATFORM = (
     *("java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun."),
     *("org.eclipse.jetty.", "org.apache.jasper.", "jettywatchdog.ajp.", "jettywatchdog.worker."),
 )
+LIBRARIES = (
+    *("com.fasterxml.", "com.google.", "com.microsoft.", "com.mysql.", "com.zaxxer.", "io.netty."),
+    *("kotlin.", "okhttp3.", "okio.", "oracle.", "org.apache.", "org.hibernate.", "org.mariadb."),
+    *("org.postgresql.", "org.springframework.", "scala."),
+)
+COMPILED_JSP = "org.apache.jsp."
 NETWORK = ("sun.nio.ch.Net.", "sun.nio.ch.SocketDispatcher.read", "java.net.Inet")
 
 
@@ -34,8 +40,10 @@ class Overrun:
 
     @property
     def culprit(self) -> str | None:
-        """The innermost frame that is not the JDK's or Jetty's."""
-        return next((frame for frame in self.stack if not frame.startswith(PLATFORM)), None)
+        """The application's innermost frame, or failing that a library's."""
+        frames = [frame for frame in self.stack if not frame.startswith(PLATFORM)]
+        own = [f for f in frames if f.startswith(COMPILED_JSP) or not f.startswith(LIBRARIES)]
+        return next(iter(own or frames), None)
 
     @property
     def activity(self) -> str:
@@ -47,7 +55,14 @@ class Overrun:
         on_network = self.stack and self.stack[0].startswith(NETWORK)
         return "waiting on the network" if on_network else "busy"
 
+    @property
+    def waits_for_outside(self) -> bool:
+        """A loop or a monitor is the JVM's own affair. Other waits may be for something shared."""
+        return self.activity in ("waiting", "waiting on the network")
+
+    @property
+    def place(self) -> str:
+        return self.culprit or next(iter(self.stack), "an unknown place")
+
     def __str__(self) -> str:
-        text = f"{self.request} ran past its {self.limit:g}s limit"
-        place = self.culprit or next(iter(self.stack), None)
-        return f"{text}, {self.activity} at {place}" if place else text
+        return f"{self.request} ran past its {self.limit:g}s limit, {self.activity} at {self.place}"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jetty_watchdog.model import FROZEN_AFTER, Death, Phase, Slot, Snapshot, Worker
+from jetty_watchdog.model import FROZEN_AFTER, Death, Slot, Snapshot, Worker
+from jetty_watchdog.stall import died_waiting
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,23 @@ class Deactivate:
 Action = Replace | StartClone | Wait | Activate | Deactivate
 
 
-def plan(snapshot: Snapshot) -> list[Action]:
-    """The worker list comes first, so that a slot closes before its worker is told to go."""
-    replacements = list(_replacements(snapshot))
+def plan(snapshot: Snapshot, stalled: bool = False) -> list[Action]:
+    """`stalled`: it is too soon to replace another worker that died waiting (see stall.py).
+
+    The worker list comes first, so that a slot closes before its worker is told to go.
+    """
+    replacements = list(_replacements(snapshot, stalled))
     going = {action.worker.id for action in replacements if isinstance(action, Replace)}
     return [*_worker_list(snapshot, going), *replacements]
 
 
-def _replacements(snapshot: Snapshot) -> Iterator[Replace | StartClone | Wait]:
+def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Replace | StartClone | Wait]:
     workers = snapshot.workers
     ids = {worker.id for worker in workers}
     most_out = max(1, snapshot.size // 2)
     out = {w.name for w in workers if w.leaving or (w.starting and w.container.replaces)}
-    ready = {worker.name for worker in workers if worker.ready}
-    others_coming = any(worker.starting or worker.leaving for worker in workers)
+    serving = {worker.name for worker in snapshot.in_rotation if worker.ready}
+    coming = {w.name for w in workers if w.starting or w.leaving or w.ready} - serving
 
     for worker in workers:
         container, death = worker.container, worker.death
@@ -69,17 +73,26 @@ def _replacements(snapshot: Snapshot) -> Iterator[Replace | StartClone | Wait]:
         replace = Replace(worker, death, drain=worker.reading.silence < FROZEN_AFTER)
         if container.marked:
             yield replace
-        elif not worker.running or worker.phase is Phase.DRAINING:
+        elif not worker.running or worker.stopping:
             continue  # The operator is stopping it.
+        elif snapshot.slots is None:
+            yield Wait(worker, "waits for Apache, which could not take up its successor")
+        elif stalled and _can_sit_out_a_stall(worker):
+            yield Wait(worker, "keeps serving for now, since replacements have not helped")
         elif worker.name not in out and len(out) >= most_out:
             yield Wait(worker, f"waits its turn: at most {most_out} may be out at once")
-        elif ready == {worker.name} and others_coming:
+        elif worker.ready and serving <= {worker.name} and coming - {worker.name}:
             yield Wait(worker, "keeps serving until another worker is ready")
         else:
             yield replace
             out.add(worker.name)
-            ready.discard(worker.name)
-            others_coming = True
+            serving.discard(worker.name)
+            coming.add(worker.name)
+
+
+def _can_sit_out_a_stall(worker: Worker) -> bool:
+    report = worker.reading.report
+    return worker.ready and died_waiting(worker) and not (report and report.strained)
 
 
 def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Deactivate | Wait]:
@@ -109,7 +122,8 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
         if free:
             yield Activate(free.pop(0), worker)
         else:
-            yield Wait(worker, f"gets no traffic: all {len(snapshot.slots)} slots are taken")
+            most = len(snapshot.slots)
+            yield Wait(worker, f"gets no traffic: at most {most} workers can serve. Scale down.")
 
 
 def _reason_to_close(

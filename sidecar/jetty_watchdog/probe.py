@@ -1,8 +1,9 @@
-"""Listens to each worker directly, so that readiness and death are known without the database."""
+"""A direct line to each worker, so that readiness and death are known without the database."""
 
 import json
 import socket
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from dataclasses import replace
 
 from jetty_watchdog.model import FROZEN_AFTER, SILENT_AFTER, Container, Phase, Reading, Report
 from jetty_watchdog.overrun import Overrun
+from jetty_watchdog.quarantine import Entry, Relay
 
 PORT = 8008
 PATIENCE = 1.0
@@ -17,26 +19,31 @@ RECONNECT = 0.05
 LONGEST_REPORT = 1 << 20
 
 
-def parse_report(line: bytes, container: str) -> Report:
+def parse_report(line: bytes, container: str, now: float) -> tuple[Report, list[Entry]]:
     """Raises ValueError for a bad line, and for another container's: Docker reuses addresses."""
     try:
         data = json.loads(line)
         if data["container"] != container:
             raise ValueError("another container has this address")
-        return Report(
+        report = Report(
             run=str(uuid.UUID(str(data["run"]))),
             phase=Phase(data["phase"]),
             requests=int(data["requests"]),
             overrun=Overrun.from_json(data["overrun"]) if data["overrun"] else None,
+            overruns=int(data["overruns"]),
+            runaway_share=float(data["runaway_share"]),
         )
+        return report, [Entry.from_json(entry, now) for entry in data.get("quarantine", ())]
     except (KeyError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not a report: {error!r}") from error
 
 
 class Probes:
-    """One connection and one thread for each running worker."""
+    """One connection for each running worker."""
 
-    def __init__(self, wake: Callable[[], None]) -> None:
+    def __init__(self, secret: str, wake: Callable[[], None]) -> None:
+        self.relay = Relay()
+        self._secret = secret
         self._wake = wake
         self._probes: dict[tuple[str, str], _Probe] = {}
 
@@ -45,19 +52,23 @@ class Probes:
         wanted = {(c.id, c.address) for c in containers if c.state == "running" and c.address}
         for key in self._probes.keys() - wanted:
             self._probes.pop(key).stopped.set()
-        for container, address in wanted - self._probes.keys():
-            self._probes[container, address] = _Probe(container, address, self._wake)
+        for key in wanted - self._probes.keys():
+            self._probes[key] = _Probe(*key, self._secret, self.relay, self._wake)
         return {container: probe.reading for (container, _), probe in self._probes.items()}
 
 
 class _Probe:
-    def __init__(self, container: str, address: str, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, container: str, address: str, secret: str, relay: Relay, wake: Callable[[], None]
+    ) -> None:
         self.reading = Reading()
         self.stopped = threading.Event()
         self._container = container
         self._address = address
+        self._secret = secret
+        self._relay = relay
         self._wake = wake
-        threading.Thread(target=self._run, name=f"probe {container}", daemon=True).start()
+        threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
         while not self.stopped.is_set():
@@ -66,6 +77,8 @@ class _Probe:
                 suppress(OSError, ValueError),
                 socket.create_connection((self._address, PORT), PATIENCE) as connection,
             ):
+                connection.sendall(self._secret.encode())
+                threading.Thread(target=self._speak, args=[connection], daemon=True).start()
                 self._listen(connection)
             # A drained worker stays "draining" until Docker lists it as ended, or it starts anew.
             if not (self.reading.report and self.reading.report.phase is Phase.DRAINING):
@@ -86,8 +99,24 @@ class _Probe:
             *lines, unfinished = (unfinished + received).split(b"\n")
             if len(unfinished) > LONGEST_REPORT:
                 raise ValueError("the report has no end")
-            if lines:
-                self._publish(Reading(parse_report(lines[-1], self._container)))
+            for line in lines:
+                report, entries = parse_report(line, self._container, time.monotonic())
+                if entries:
+                    self._relay.hear(entries)
+                    self._wake()
+                self._publish(Reading(report))
+
+    def _speak(self, connection: socket.socket) -> None:
+        sent: frozenset[Entry] = frozenset()
+        unsent = b""
+        with suppress(OSError):  # The listening thread finds out too, and connects again.
+            while connection.fileno() >= 0:
+                if unsent:
+                    with suppress(TimeoutError):  # A frozen worker reads nothing.
+                        unsent = unsent[connection.send(unsent) :]
+                elif (entries := self._relay.await_change(sent, PATIENCE)) != sent:
+                    sent, now = entries, time.monotonic()
+                    unsent = json.dumps([entry.to_json(now) for entry in entries]).encode() + b"\n"
 
     def _publish(self, reading: Reading) -> None:
         before, self.reading = self.reading, reading
@@ -96,6 +125,7 @@ class _Probe:
 
 
 def _gist(reading: Reading) -> object:
-    """What a decision can depend on."""
-    report = reading.report and replace(reading.report, requests=0)
-    return report, reading.silence >= SILENT_AFTER, reading.silence >= FROZEN_AFTER
+    """What must be acted on at once. The counts can wait for the next pass."""
+    report = reading.report
+    status = report and (report.run, report.phase, report.overrun, report.strained)
+    return status, reading.silence >= SILENT_AFTER, reading.silence >= FROZEN_AFTER

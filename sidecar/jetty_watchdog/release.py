@@ -14,7 +14,6 @@ import shutil
 import socket
 import time
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -29,6 +28,10 @@ FOLDER = Path("/webapps")
 RELEASES = Path("/releases")
 CURRENT = RELEASES / "current"
 LAST_UP = RELEASES / "last-up"
+DIFFERS = (
+    "WEBAPPS differs from the release that is serving, which new workers also get. "
+    "To serve the folder, run: docker compose down && docker compose up -d"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def prepare(setting: str) -> None:
             CURRENT.unlink(missing_ok=True)
         elif needs_snapshot(up, last, started, in_use=started and _in_use(CURRENT)):
             _snapshot(up.setting)
+        elif _differs():
+            logger.warning(DIFFERS)
     except OSError as error:
         raise SetupError(
             f"Cannot copy WEBAPPS={up.setting}: {error}. Check that the disk has room, and that "
@@ -112,18 +117,23 @@ def mark_started() -> None:
         (CURRENT / "started").touch()
 
 
+def _differs() -> bool:
+    try:
+        return (CURRENT / "origin").read_text() != webapps.fingerprint(webapps.find(FOLDER))
+    except SetupError:
+        return True
+    except OSError:  # The demo has no release, and the sidecar cannot read a private folder.
+        return False
+
+
 def watch() -> NoReturn:
     """Says once when the folder has come to differ from the release."""
     told = False
     while True:
         began = time.thread_time()
-        with suppress(OSError, SetupError):  # The demo has no release; a folder may be in flux.
-            differs = (CURRENT / "origin").read_text() != webapps.fingerprint(webapps.find(FOLDER))
-            if differs and not told:
-                logger.warning(
-                    "WEBAPPS differs from the release that is serving, which new workers also get. "
-                    "To serve the folder, run: docker compose down && docker compose up -d"
-                )
-            told = differs
+        differs = _differs()
+        if differs and not told:
+            logger.warning(DIFFERS)
+        told = differs
         # A large unpacked application is looked at less often.
         time.sleep(max(5, 500 * (time.thread_time() - began)))

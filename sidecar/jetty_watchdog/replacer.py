@@ -3,44 +3,31 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from loguru import logger
 
-from jetty_watchdog.engine import ERRORS, Ending, Engine, WorkerGoneError, is_gone
+from jetty_watchdog.endings import Ending
+from jetty_watchdog.engine import ERRORS, Engine, WorkerGoneError, is_gone
+from jetty_watchdog.events import Events
 from jetty_watchdog.model import Container
 
 RETRY_AFTER = 2
 
 
-@dataclass(frozen=True)
-class Stopped:
-    """A dead worker's process has ended."""
-
-    container: Container
-    ending: Ending
-    by_operator: bool
-
-
 class Replacer:
-    def __init__(self, engine: Engine, wake: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, events: Events, wake: Callable[[], None]) -> None:
         self._engine = engine
+        self._events = events
         self._wake = wake
         self._lock = threading.Lock()
         self._in_hand: set[str] = set()
-        self._stopped: list[Stopped] = []
         self._last_error: dict[str, str] = {}
 
     def in_hand(self) -> frozenset[str]:
         """The names of the workers that a thread is busy with."""
         with self._lock:
             return frozenset(self._in_hand)
-
-    def take_stopped(self) -> list[Stopped]:
-        with self._lock:
-            stopped, self._stopped = self._stopped, []
-        return stopped
 
     def replace(self, worker: Container, drain: bool) -> None:
         self._spawn(worker, partial(self._replace, worker, drain))
@@ -50,10 +37,14 @@ class Replacer:
 
     def _replace(self, worker: Container, drain: bool) -> None:
         self._engine.mark(worker)
-        by_operator = self._engine.stop(worker, drain)
-        stopped = Stopped(worker, self._engine.ending(worker), by_operator)
-        with self._lock:
-            self._stopped.append(stopped)
+        # Nothing in a container's state shows who stopped it, but a second SIGTERM is not ours.
+        before = self._events.sigterms(worker.id)
+        status = self._engine.stop(worker, drain)
+        log = self._engine.last_lines(worker.id)
+        by_operator = self._events.sigterms(worker.id) - before > 1
+        self._events.endings.put(
+            Ending(worker.id, worker.name, status, log, by_operator=by_operator)
+        )
         if by_operator:
             self._engine.unmark(worker)
         else:

@@ -13,7 +13,10 @@ READERS = {
     "balancer": ("sidecar",),
     "db-sidecar": ("db", "sidecar"),
     "db-worker": ("db", "jetty"),
+    "probe": ("jetty", "sidecar"),
+    "quarantine": ("jetty",),
 }
+FOLDER = Path("/run/secrets")
 
 
 def generate(volumes: Path) -> None:
@@ -33,7 +36,7 @@ def generate(volumes: Path) -> None:
 
 
 def read(name: str) -> str:
-    path = Path("/run/secrets", name)
+    path = FOLDER / name
     try:
         return path.read_text()
     except OSError as error:

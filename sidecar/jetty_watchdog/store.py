@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import asdict
@@ -23,7 +24,8 @@ from jetty_watchdog.overrun import Overrun
 
 DSN = (
     "host=db dbname=watchdog user=sidecar sslmode=disable connect_timeout=5 "
-    "keepalives_idle=10 keepalives_interval=5 keepalives_count=3 tcp_user_timeout=25000"
+    "keepalives_idle=10 keepalives_interval=5 keepalives_count=3 tcp_user_timeout=25000 "
+    "options='-c lock_timeout=5s'"  # A worker can keep its own row locked.
 )
 SWEEP = 3
 MOST_UNSTORED = 500
@@ -127,8 +129,7 @@ class Store:
         overrun = incident.overrun
         values = {
             **vars(incident),
-            "container": incident.container.id,
-            "worker": incident.container.name,
+            "age": time.monotonic() - incident.found_at,
             "cause": incident.cause.value,
             "overrun": overrun and json.dumps(asdict(overrun)),
             "culprit": overrun and overrun.culprit,
@@ -139,7 +140,9 @@ class Store:
         cursor.execute(
             "update incidents set worker = %(worker)s, cause = %(cause)s, culprit = %(culprit)s,"
             " bystanders = greatest(bystanders, %(bystanders)s), lost = %(lost)s,"
-            " seconds = %(seconds)s, log = %(log)s where run = %(run)s returning id",
+            " seconds = %(seconds)s, log = %(log)s,"
+            " occurred_at = least(occurred_at, now() - %(age)s * interval '1 second')"
+            " where run = %(run)s returning id",
             values,
         )
         for (number,) in cursor:
@@ -151,7 +154,6 @@ def migrate(connection: Connection) -> None:
     """Brings the schema to this release's version, whole or not at all."""
     steps = sorted((files("jetty_watchdog") / "migrations").iterdir(), key=lambda step: step.name)
     with connection, connection.cursor() as cursor:
-        cursor.execute("select pg_advisory_xact_lock(hashtext('jetty-watchdog schema'))")
         cursor.execute("create table if not exists schema_versions (version integer primary key)")
         cursor.execute("select count(*) from schema_versions")
         [(current,)] = cursor.fetchall()

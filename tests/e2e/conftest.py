@@ -1,5 +1,4 @@
 import pytest
-
 from harness import java
 from harness.stack import Stack
 
@@ -21,43 +20,57 @@ def new_stack(tmp_path):
 
     yield make
     for stack in stacks:
-        print(stack.compose("logs", "sidecar", "init").stdout)
+        print(stack.compose("logs", "--tail=60", "sidecar", "init").stdout)
         stack.destroy()
 
 
-class SharedStack:
+@pytest.fixture
+def own_stack(new_stack, shop):
+    """Like `stack`, for a test that may leave it in any state."""
+    stack = new_stack(WEBAPPS=shop, REQUEST_TIME_LIMIT="2s")
+    stack.up()
+    stack.forget_log()
+    return stack
+
+
+class SharedStacks:
     """Starting a stack takes longer than most tests do, so they share one while all goes well."""
 
     def __init__(self, folder, shop):
-        self.folder, self.shop, self.stack = folder, shop, None
+        self.folder, self.shop, self.by_limit = folder, shop, {}
 
-    def get(self):
-        if self.stack is None:
-            self.stack = Stack(self.folder, WEBAPPS=self.shop, REQUEST_TIME_LIMIT="2s")
-            self.stack.up()
-        return self.stack
+    def get(self, limit="2s"):
+        if limit not in self.by_limit:
+            self.by_limit[limit] = Stack(self.folder, WEBAPPS=self.shop, REQUEST_TIME_LIMIT=limit)
+            self.by_limit[limit].up()
+        return self.by_limit[limit]
 
-    def discard(self):
-        if self.stack:
-            self.stack.destroy()
-        self.stack = None
+    def lend(self, limit, session):
+        stack = self.get(limit)
+        stack.wait_until_whole()
+        stack.forget_log()
+        failures = session.testsfailed
+        yield stack
+        print(stack.log())
+        if session.testsfailed > failures:
+            self.by_limit.pop(limit).destroy()
 
 
 @pytest.fixture(scope="session")
-def shared_stack(tmp_path_factory, shop):
-    shared = SharedStack(tmp_path_factory.mktemp("stack"), shop)
+def shared_stacks(tmp_path_factory, shop):
+    shared = SharedStacks(tmp_path_factory.mktemp("stack"), shop)
     yield shared
-    shared.discard()
+    for stack in shared.by_limit.values():
+        stack.destroy()
 
 
 @pytest.fixture
-def stack(shared_stack, request):
+def stack(shared_stacks, request):
     """Three whole workers with the test application and a limit of 2 s. A test leaves them so."""
-    stack = shared_stack.get()
-    stack.wait_until_whole()
-    stack.forget_log()
-    failures = request.session.testsfailed
-    yield stack
-    print(stack.log())
-    if request.session.testsfailed > failures:
-        shared_stack.discard()
+    yield from shared_stacks.lend("2s", request.session)
+
+
+@pytest.fixture
+def patient_stack(shared_stacks, request):
+    """The same with the default limit, for healthy requests that take some seconds."""
+    yield from shared_stacks.lend("", request.session)

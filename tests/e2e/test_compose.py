@@ -4,6 +4,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness.load import Load
 from harness.waiting import wait_for
 
@@ -15,6 +16,7 @@ def test_scaling_up_and_down_fails_no_request(stack):
             stack.wait_until_whole(size)
 
 
+@pytest.mark.slow
 def test_after_ten_replacements_compose_still_owns_every_worker(new_stack, shop, tmp_path):
     stack = new_stack(WEBAPPS=shop)
     stack.up()

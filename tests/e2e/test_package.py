@@ -4,7 +4,6 @@ import shutil
 import sys
 
 import pytest
-
 from harness.load import Load
 from harness.stack import ROOT, run
 
@@ -34,7 +33,7 @@ def git_url(context):
     return "git+file:///source/repository"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
 def test_the_installed_command_replaces_a_dead_worker(stack, tmp_path, source):
     (tmp_path / "Dockerfile").write_text(PYTHON.format(requirement=source(tmp_path)))
     image = f"{stack.project}-{source.__name__}"

@@ -7,7 +7,6 @@ import time
 import uuid
 
 import pytest
-
 from harness.load import Load
 from harness.stack import ROOT
 from harness.waiting import wait_for
@@ -68,6 +67,7 @@ def test_a_runaway_costs_one_worker_and_no_bystander(stack, kind, activity, line
         rf"WARNING  {name} is dead: GET /do/{kind}\?month=… ran past its 2s limit, "
         rf"{activity} at (shop\.Runaways\.\w+\(Runaways\.java:(\d+)\))\n"
         rf".* INFO     {name} is out of rotation, finishing \w+ requests? \(2 of 3 serving\)\n"
+        r"(?:.* is in quarantine .*\n)?"
         rf".* SUCCESS  {name} replaced in (\d+\.\d)s, no request lost \(3 of 3 serving\)"
         r" · incident (\d+)\n"
     )

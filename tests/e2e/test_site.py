@@ -4,7 +4,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from harness import java
 from harness.waiting import wait_for
 

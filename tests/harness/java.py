@@ -29,10 +29,11 @@ def produce(script, folder):
     return folder
 
 
-def build_shop(folder):
+def build_shop(folder, with_driver=False):
     """The test application, as ROOT.war."""
+    driver = "install -Dt /web/WEB-INF/lib /src/target/dependency/postgresql.jar"
     return produce(
-        "cp -r /app/web /web"
+        f"cp -r /app/web /web && {driver if with_driver else 'true'}"
         " && javac -Xlint:all -Werror -cp /opt/jetty/lib/jakarta.servlet-api-6.0.0.jar"
         " -d /web/WEB-INF/classes /app/shop/*.java"
         " && jar -cf /out/ROOT.war -C /web .",
@@ -46,4 +47,6 @@ def download(artifact, folder):
 
 
 def maven(*arguments):
-    return run("docker", "run", "--rm", _image(), "mvn", "--batch-mode", *arguments).stdout
+    return run(
+        "docker", "run", "--rm", _image(), "mvn", "--batch-mode", *arguments, timeout=300
+    ).stdout

@@ -6,11 +6,12 @@ import threading
 import time
 import uuid
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 
 from harness.waiting import wait_for
 
-MOST_REQUESTS = 200_000
+MOST_REQUESTS = 2_000_000
 CLIENTS = [("GET", 0), ("GET", 0), ("POST", 0), ("POST", 50), ("GET", 700), ("POST", 700)]
 
 
@@ -29,13 +30,13 @@ class Sent:
 class Load:
     """On leaving, asserts that no request failed and that each reached the application once.
 
-    A request may fail only if it was in flight on one of the workers in `crashed`.
+    A request may fail only with a 502 from a worker whose crash is expected, one for each client.
     """
 
     def __init__(self, stack, seconds=900):
         self.stack = stack
         self.sent = []
-        self.crashed = set()
+        self._crashes = Counter()
         self._deadline = time.monotonic() + seconds
         self._stop = threading.Event()
         self._threads = [
@@ -48,6 +49,9 @@ class Load:
             thread.start()
         self.go_on()
         return self
+
+    def expect_crash(self, worker):
+        self._crashes[worker] += 1
 
     def go_on(self, requests=20):
         """Waits for that many more requests."""
@@ -70,12 +74,11 @@ class Load:
             seen_by = deliveries.get(sent.id, [])
             if sent.failure:
                 # A crash can also fall between the CPong and the application.
-                excused = self.crashed and self.crashed >= set(seen_by) and len(seen_by) <= 1
-                assert excused, f"{sent} reached {seen_by}"
-                assert sent.failure.startswith("502"), sent
+                assert sent.failure.startswith("502"), f"{sent} reached {seen_by}"
+                assert seen_by in [[], *([worker] for worker in self._crashes)], sent
             else:
                 assert seen_by == [sent.worker], f"{sent} reached {seen_by}"
-        assert len(self.failures) <= len(CLIENTS) * len(self.crashed)
+        assert len(self.failures) <= len(CLIENTS) * self._crashes.total()
 
     @property
     def failures(self):

@@ -49,11 +49,16 @@ class Answer:
 
 
 class Stack:
-    def __init__(self, folder, override=None, **settings):
+    def __init__(self, folder, override=None, engine=None, **settings):
         self.project = f"test-{uuid.uuid4().hex[:8]}"
         self.port = free_port()
+        self.host = settings.get("HTTP_BIND", "127.0.0.1")
         self.settings = {"HTTP_PORT": self.port, **settings}
-        self.docker = docker.from_env().api
+        self.environment = {key: value for key, value in os.environ.items() if key not in SETTINGS}
+        if engine:
+            self.environment["DOCKER_HOST"] = f"unix://{engine}"
+            self.settings["DOCKER_SOCKET"] = engine
+        self.docker = docker.from_env(environment=self.environment).api
         self._log_since = None
         # The developer's own .env and override file stay out of it.
         self.env_file = folder / f"{self.project}.env"
@@ -67,7 +72,6 @@ class Stack:
     def command(self, *arguments):
         """The command line and the options for subprocess."""
         files = ["-f", ROOT / "docker-compose.yml", "-f", self.override_file]
-        inherited = {key: value for key, value in os.environ.items() if key not in SETTINGS}
         return (
             [
                 "docker",
@@ -79,12 +83,15 @@ class Stack:
                 *files,
                 *arguments,
             ],
-            {"env": inherited | {key: str(value) for key, value in self.settings.items()}},
+            {"env": self.environment | {key: str(value) for key, value in self.settings.items()}},
         )
 
     def compose(self, *arguments, check=True):
         command, options = self.command(*arguments)
         return run(*command, check=check, timeout=300, **options)
+
+    def cli(self, *arguments, check=True):
+        return run("docker", *arguments, check=check, env=self.environment, timeout=120)
 
     def up(self, check=True):
         return self.compose("up", "-d", "--wait", "--no-build", check=check)
@@ -117,20 +124,30 @@ class Stack:
         self._log_since = time.time()
 
     def sql(self, query):
-        return run("docker", "exec", self.name("db"), "psql", "-Atc", query).stdout.strip()
+        return self.cli("exec", self.name("db"), "psql", "-Atc", query).stdout.strip()
 
     def flag(self, name):
         update = f"update workers set status='dead' where name='{name}'"
         wait_for(lambda: self.sql(update) == "UPDATE 1")
 
     def shell(self, container, script, check=True):
-        return run("docker", "exec", container, "bash", "-c", script, check=check)
+        return self.cli("exec", container, "bash", "-c", script, check=check)
+
+    def signal(self, container, program, name):
+        """Signals a container's main program from inside, unseen by the engine."""
+        find = (
+            f'for p in /proc/[0-9]*; do [ "$(<$p/comm)" != {program} ] || echo ${{p#/proc/}}; done'
+        )
+        self.shell(container, f"kill -{name} $({find})", check=False)
+
+    def overrun(self, worker, kind="loop"):
+        assert self.request(f"/do/{kind}", on=worker).status == 504
 
     def on_data(self, script):
         """Runs a script in the workers' shared directory, whatever state they are in."""
         volume = f"--volume={self.project}_data:/data"
         image = ["--entrypoint=bash", "jetty-watchdog/jetty"]
-        return run("docker", "run", "--rm", "--network=none", volume, *image, "-c", script).stdout
+        return self.cli("run", "--rm", "--network=none", volume, *image, "-c", script).stdout
 
     def deliveries(self):
         """For each request id, the workers on which the application saw it."""
@@ -141,12 +158,12 @@ class Stack:
         return found
 
     def connect(self, timeout=60):
-        return closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=timeout))
+        return closing(http.client.HTTPConnection(self.host, self.port, timeout=timeout))
 
     def request(self, path, method="GET", body=None, on=None, test_id=None, headers=None):
-        """`on` names the worker to stick to."""
+        """`on` names a worker to stick to, as a client that the quarantine has not seen."""
         headers = {
-            **({"Cookie": f"JSESSIONID=x.{on}"} if on else {}),
+            **({"Cookie": f"JSESSIONID={uuid.uuid4().hex}.{on}"} if on else {}),
             **({"X-Test-Id": test_id} if test_id else {}),
             **(headers or {}),
         }
@@ -170,6 +187,10 @@ class Stack:
             return right and self.serving() == workers.keys() and workers
 
         return wait_for(whole, timeout)
+
+    def wait_for_database(self):
+        ready = "psql -c 'table workers'"
+        wait_for(lambda: self.shell(self.name("db"), ready, check=False).returncode == 0)
 
     def wait_for_log(self, pattern, timeout=60):
         return wait_for(lambda: re.search(pattern, self.log()), timeout)

@@ -5,16 +5,20 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 import pytest
+from harness.values import LOOP
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loguru import logger
-
-from harness.values import LOOP
 from jetty_watchdog import log
 from jetty_watchdog.probe import parse_report
+from jetty_watchdog.quarantine import Entry, merged
+from loguru import logger
 
 RUN = "0f8fad5b-d9cb-469f-a165-70867728950e"
-REPORT = {"container": "id1", "run": RUN, "phase": "ready", "requests": 2, "overrun": asdict(LOOP)}
+ENTRY = Entry("key", 7, "GET /report", 1, 30, 130.0, False)
+REPORT = {
+    **{"container": "id1", "run": RUN, "phase": "ready", "requests": 2, "overrun": asdict(LOOP)},
+    **{"overruns": 1, "runaway_share": 0.001, "quarantine": [ENTRY.to_json(now=100)]},
+}
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
@@ -23,9 +27,10 @@ JSON = st.recursive(
 
 
 def test_a_report_is_read_only_from_the_container_that_was_asked():
-    assert parse_report(json.dumps(REPORT), "id1").overrun == LOOP
+    report, entries = parse_report(json.dumps(REPORT), "id1", now=100)
+    assert (report.overrun, entries) == (LOOP, [ENTRY])
     with pytest.raises(ValueError, match="another container"):
-        parse_report(json.dumps(REPORT), "id2")
+        parse_report(json.dumps(REPORT), "id2", now=100)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -33,15 +38,24 @@ def test_a_report_is_read_only_from_the_container_that_was_asked():
 def test_an_odd_report_is_refused_or_usable(key, value):
     odd = {**REPORT, "overrun": {**asdict(LOOP), key: value}, key: value}
     with suppress(ValueError):
-        report = parse_report(json.dumps(odd), "id1")
+        report, _ = parse_report(json.dumps(odd), "id1", now=100)
         assert report.overrun is None or " ran past its " in str(report.overrun)
 
 
 def test_the_culprit_is_the_innermost_frame_of_the_application():
-    stack = ("java.util.regex.Pattern$Loop.match(Pattern.java:5)", *LOOP.stack, "a.B.c(B.java:1)")
+    inner = ("java.util.regex.Pattern.match(Pattern.java:5)", "org.hibernate.Q.list(Q.java:2)")
+    stack = (*inner, *LOOP.stack, "a.B.c(B.java:1)")
     assert str(replace(LOOP, stack=stack)) == (
         "GET /report ran past its 3s limit, busy at com.shop.Ledger.add(Ledger.java:88)"
     )
+
+
+def test_the_relay_keeps_the_newest_version_of_a_bounded_number_of_entries():
+    lifted = replace(ENTRY, version=8, pause=0)
+    assert merged([ENTRY, lifted], now=0) == merged([lifted, ENTRY], now=0) == {lifted}
+    assert merged([ENTRY], now=4000) == set()
+    flood = [replace(ENTRY, key=str(n), due=n) for n in range(1000)]
+    assert merged(flood, now=0) == set(flood[-256:])
 
 
 def test_no_text_can_forge_a_log_line(capsys):

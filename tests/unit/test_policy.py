@@ -52,6 +52,12 @@ def test_a_successor_is_out_until_it_serves():
     ]
 
 
+def test_no_replacement_begins_while_apache_could_not_take_up_the_successor():
+    assert planned(Snapshot((dead(1), worker(2)), None)) == [
+        "w1 waits for Apache, which could not take up its successor"
+    ]
+
+
 def test_workers_that_the_operator_adds_hold_up_no_replacement():
     assert replaced(pool(worker(1), dead(2), worker(3, "starting"), worker(4, None))) == ["w2"]
 

@@ -3,7 +3,6 @@ import time
 import zipfile
 
 import pytest
-
 from jetty_watchdog import webapps
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.release import Up, needs_snapshot

@@ -12,8 +12,15 @@ import jakarta.servlet.http.HttpSession;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 
@@ -60,6 +67,26 @@ public class Shop extends HttpServlet {
                 Thread.sleep(number(request, "ms"));
                 response.getWriter().print(summary(request.getInputStream()));
             }
+            case "burn" -> {
+                var threads = ManagementFactory.getThreadMXBean();
+                long until = threads.getCurrentThreadCpuTime() + number(request, "ms") * 1_000_000;
+                while (threads.getCurrentThreadCpuTime() < until) Thread.onSpinWait();
+            }
+            case "loop-if" -> {
+                boolean poisoned = Files.exists(Path.of(request.getParameter("file")))
+                        || new String(request.getInputStream().readAllBytes()).equals("poison");
+                if (poisoned) Runaways.run("loop", request, response);
+            }
+            case "sql" -> sql(request, response);
+            case "fill-heap" -> {
+                for (List<byte[]> kept = new ArrayList<>(); ; ) kept.add(new byte[1 << 22]);
+            }
+            case "fill-container" -> { // Each half is within the JVM's own limits.
+                List<Object> kept = new ArrayList<>();
+                for (int i = 0; i < 130; i++) kept.addAll(List.of(new byte[1 << 22], ByteBuffer.allocateDirect(1 << 22)));
+                response.getWriter().print(kept.size());
+            }
+            case "exit" -> System.exit(0);
             case "bytes" -> bytes(request, response);
             case "drip" -> {
                 for (long i = 0; i < number(request, "count"); i++) {
@@ -106,6 +133,19 @@ public class Shop extends HttpServlet {
             case "home" -> response.getWriter().print(System.getProperty("user.home"));
             case "property" -> response.getWriter().print(System.getProperty(request.getParameter("name")));
             default -> Runaways.run(action, request, response);
+        }
+    }
+
+    /** Updates a row in the application's own database, and may never commit. */
+    private static void sql(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        try (Connection connection = DriverManager.getConnection("jdbc:postgresql://ledger/postgres?user=postgres")) {
+            connection.setAutoCommit(false);
+            connection.createStatement().execute("update accounts set balance = balance + 1");
+            if (request.getParameter("hold") != null) Runaways.run("loop", request, response);
+            connection.commit();
+            response.getWriter().print("booked");
+        } catch (SQLException e) {
+            throw new IOException(e);
         }
     }
 

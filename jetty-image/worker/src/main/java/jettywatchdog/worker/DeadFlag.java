@@ -3,7 +3,6 @@ package jettywatchdog.worker;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.Driver;
@@ -23,7 +22,6 @@ import org.slf4j.LoggerFactory;
 final class DeadFlag {
     private static final Logger LOG = LoggerFactory.getLogger(DeadFlag.class);
     private static final String URL = "jdbc:postgresql://db/watchdog?user=worker&connectTimeout=5&socketTimeout=5&sslmode=disable";
-    private static final Path PASSWORD = Path.of("/run/secrets/db-worker");
     private static final Path DRIVER = Path.of("/opt/watchdog/postgresql.jar");
     private static final Duration QUIET_AFTER_START = Duration.ofSeconds(2);
     private static final Duration RETRY = Duration.ofSeconds(1);
@@ -64,6 +62,7 @@ final class DeadFlag {
     }
 
     private void store(Overrun overrun) throws InterruptedException {
+        LOG.warn("This worker is dead: {} (request {}) ran past its limit", overrun.request(), overrun.requestId());
         for (int failures = 0; ; failures++) {
             try (PreparedStatement flag = connect().prepareStatement("select flag_dead(?::uuid, ?, ?::jsonb)")) {
                 flag.setString(1, status.run.toString());
@@ -89,7 +88,7 @@ final class DeadFlag {
             driver = (Driver) loader.loadClass("org.postgresql.Driver").getConstructor().newInstance();
         }
         Properties login = new Properties();
-        login.setProperty("password", Files.readString(PASSWORD));
+        login.setProperty("password", Secrets.read("db-worker"));
         return connection = driver.connect(URL, login);
     }
 }

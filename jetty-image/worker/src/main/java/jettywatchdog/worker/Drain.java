@@ -53,7 +53,7 @@ final class Drain {
     }
 
     private void exit() {
-        Duration limit = clock.runawayThreads() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
+        Duration limit = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
         Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit));
         try {
             if (clock.isStarted()) LifeCycle.stop(clock);

@@ -1,29 +1,20 @@
 package jettywatchdog.worker;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import org.eclipse.jetty.http.HttpFields;
-import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
-import org.eclipse.jetty.http.HttpURI;
 import org.eclipse.jetty.http.HttpVersion;
 import org.eclipse.jetty.http.MetaData;
 import org.eclipse.jetty.io.EofException;
 import org.eclipse.jetty.server.HttpStream;
+import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.Callback;
-import org.eclipse.jetty.util.StringUtil;
 
 /**
  * The way to the client, which the clock can take away from the application. It lies below Jetty's
  * response object, so the 504 shares no state and no lock with the stuck thread.
  */
 final class GuardedStream extends HttpStream.Wrapper {
-    private static final String TIMEOUT_PAGE = timeoutPage();
-
     private final Runnable onComplete;
     private volatile boolean writing;
 
@@ -56,7 +47,7 @@ final class GuardedStream extends HttpStream.Wrapper {
     }
 
     /** Answers 504, or breaks the transfer if part of the application's answer has left. */
-    void takeOver(String method, String requestId) {
+    void takeOver(Request request) {
         boolean begun;
         synchronized (this) {
             takenOver = true;
@@ -66,15 +57,11 @@ final class GuardedStream extends HttpStream.Wrapper {
             super.failed(overdue());
             return;
         }
-        byte[] page = TIMEOUT_PAGE.replace("{id}", StringUtil.sanitizeXmlString(requestId)).getBytes(UTF_8);
-        HttpFields headers = HttpFields.build()
-                .put(HttpHeader.CONTENT_TYPE, "text/html;charset=utf-8")
-                .put(HttpHeader.CONTENT_LENGTH, page.length)
-                .put(HttpHeader.CACHE_CONTROL, "no-store");
+        ErrorPage page = ErrorPage.timeout(request);
         super.send(
-                new MetaData.Request(method, HttpURI.from("/"), HttpVersion.HTTP_1_1, HttpFields.EMPTY),
-                new MetaData.Response(HttpStatus.GATEWAY_TIMEOUT_504, null, HttpVersion.HTTP_1_1, headers, page.length),
-                true, ByteBuffer.wrap(page), Callback.NOOP);
+                new MetaData.Request(request.getMethod(), request.getHttpURI(), HttpVersion.HTTP_1_1, HttpFields.EMPTY),
+                new MetaData.Response(HttpStatus.GATEWAY_TIMEOUT_504, null, HttpVersion.HTTP_1_1, page.headers()),
+                true, page.body(), Callback.NOOP);
     }
 
     @Override
@@ -91,13 +78,5 @@ final class GuardedStream extends HttpStream.Wrapper {
 
     private static EofException overdue() {
         return new EofException("The request ran past its time limit");
-    }
-
-    private static String timeoutPage() {
-        try (InputStream page = GuardedStream.class.getResourceAsStream("504.html")) {
-            return new String(page.readAllBytes(), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

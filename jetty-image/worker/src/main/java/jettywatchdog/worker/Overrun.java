@@ -4,15 +4,10 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Collectors;
 import org.eclipse.jetty.server.Request;
 
-/**
- * The evidence against a runaway. It is stored and logged, so it holds no query value or session id.
- *
- * @param requestId Apache's id, which leads to the whole request line in the access log
- */
+/** The evidence against a runaway. It is stored and logged, so it holds no query value or session id. */
 record Overrun(String request, String requestId, Duration limit, Thread.State state, List<StackTraceElement> stack) {
     private static final int MAX_REQUEST_LENGTH = 300;
     private static final int MAX_FRAMES = 256;
@@ -20,7 +15,7 @@ record Overrun(String request, String requestId, Duration limit, Thread.State st
     static Overrun capture(Request request, Thread thread, Duration limit) {
         return new Overrun(
                 describe(request.getMethod(), request.getHttpURI().getPath(), request.getHttpURI().getQuery()),
-                Objects.toString(request.getAttribute("UNIQUE_ID"), "none"),
+                ErrorPage.idOf(request),
                 limit,
                 thread.getState(),
                 List.of(thread.getStackTrace()));

@@ -4,13 +4,14 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.handler.ContextHandler;
 import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.thread.ThreadPool;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,10 +30,10 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
     private static final long PAUSE = Duration.ofMillis(150).toNanos();
 
     private final Duration limit;
-    private final Consumer<Overrun> onOverrun;
+    private final BiConsumer<Request, Overrun> onOverrun;
     private final Set<TimedRequest> open = ConcurrentHashMap.newKeySet();
 
-    RequestClock(Duration limit, Consumer<Overrun> onOverrun) {
+    RequestClock(Duration limit, BiConsumer<Request, Overrun> onOverrun) {
         this.limit = limit;
         this.onOverrun = onOverrun;
     }
@@ -42,8 +43,10 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
         return (int) open.stream().filter(request -> !request.isRunaway()).count();
     }
 
-    int runawayThreads() {
-        return open.stream().filter(TimedRequest::isRunaway).mapToInt(TimedRequest::threadCount).sum();
+    /** The share of the server's threads that runaways hold, from 0 to 1. */
+    double runawayShare() {
+        double held = open.stream().filter(TimedRequest::isRunaway).mapToInt(TimedRequest::threadCount).sum();
+        return held / ((ThreadPool.SizedThreadPool) getServer().getThreadPool()).getMaxThreads();
     }
 
     @Override
@@ -90,7 +93,7 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
 
     private void expire(TimedRequest request) {
         try {
-            request.expire(limit).ifPresent(onOverrun);
+            request.expire(limit, onOverrun);
         } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
             LOG.warn("Failed to end an overdue request", e);
         }

@@ -6,7 +6,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 
-/** What a worker says about itself, to the probe and to the database alike. */
+/** What a worker says about itself. */
 final class Status {
     /** A worker only ever moves down this list. */
     enum Phase { STARTING, READY, DRAINING }
@@ -17,6 +17,7 @@ final class Status {
 
     private Phase phase = Phase.STARTING;
     private Overrun overrun;
+    private long overruns;
     private long version;
 
     Status(String container) {
@@ -34,10 +35,11 @@ final class Status {
     /** The first runaway is the cause of death. */
     synchronized void flagDead(Overrun cause) {
         if (overrun == null) overrun = cause;
+        overruns++;
         changed();
     }
 
-    private void changed() {
+    synchronized void changed() {
         version++;
         notifyAll();
     }
@@ -54,6 +56,7 @@ final class Status {
         json.put("run", run.toString());
         json.put("phase", phase.name().toLowerCase(Locale.ROOT));
         json.put("overrun", overrun == null ? null : overrun.toJson());
+        json.put("overruns", overruns);
         return json;
     }
 }

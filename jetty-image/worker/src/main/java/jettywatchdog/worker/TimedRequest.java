@@ -3,8 +3,8 @@ package jettywatchdog.worker;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.thread.Invocable;
 
@@ -21,8 +21,9 @@ final class TimedRequest extends Request.Wrapper {
     private long used;
 
     // Guarded by this. Scopes nest, so a thread can be listed more than once.
-    private final List<Thread> threads = new ArrayList<>(2);
+    private final List<NativeThread> threads = new ArrayList<>(2);
     private boolean complete;
+    private Runnable whenDoneInTime = () -> {};
 
     /** Keeps itself in {@code open} until it is complete and its last thread has left. */
     TimedRequest(Request request, Set<TimedRequest> open) {
@@ -33,17 +34,25 @@ final class TimedRequest extends Request.Wrapper {
 
     synchronized void enter() {
         if (threads.isEmpty()) open.add(this);
-        threads.add(Thread.currentThread());
+        threads.add(NativeThread.current());
     }
 
     synchronized void exit() {
-        threads.remove(Thread.currentThread());
-        if (complete && threads.isEmpty()) open.remove(this);
+        threads.remove(NativeThread.current());
+        closeIfDone();
     }
 
     private synchronized void complete() {
         complete = true;
-        if (threads.isEmpty()) open.remove(this);
+        closeIfDone();
+    }
+
+    private void closeIfDone() {
+        if (complete && threads.isEmpty() && open.remove(this) && !runaway) whenDoneInTime.run();
+    }
+
+    synchronized void whenDoneInTime(Runnable action) {
+        whenDoneInTime = action;
     }
 
     @Override
@@ -65,28 +74,29 @@ final class TimedRequest extends Request.Wrapper {
      * A thread waits for the client if it is parked while a read or write is pending. The pending
      * operation alone proves nothing, because with asynchronous I/O the thread runs on meanwhile.
      */
-    private synchronized Thread workingThread() {
+    private synchronized NativeThread workingThread() {
         boolean pending = reading || stream.isWriting();
-        for (Thread thread : threads) {
-            if (!pending || !isParked(thread)) return thread;
+        for (NativeThread thread : threads) {
+            if (!pending || !thread.isParked()) return thread;
         }
         return null;
     }
 
-    private static boolean isParked(Thread thread) {
-        Thread.State state = thread.getState();
-        return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
-    }
-
-    /** Answers the client and returns the evidence, or nothing if the application has just let go. */
-    Optional<Overrun> expire(Duration limit) {
-        Thread thread = workingThread();
-        if (thread == null) return Optional.empty();
-        // The stack comes first: a loop that writes unwinds as soon as its response is taken away.
-        Overrun overrun = Overrun.capture(this, thread, limit);
-        stream.takeOver(getMethod(), overrun.requestId());
-        runaway = true;
-        return Optional.of(overrun);
+    /** Declares the request a runaway and answers its client, unless the application has just let go. */
+    void expire(Duration limit, BiConsumer<Request, Overrun> beforeAnswering) {
+        NativeThread thread;
+        synchronized (this) {
+            thread = workingThread();
+            if (thread == null) return;
+            runaway = true;
+        }
+        try {
+            // The stack comes first: a loop that writes unwinds once its response is taken away.
+            beforeAnswering.accept(this, Overrun.capture(this, thread.thread(), limit));
+        } finally {
+            stream.takeOver(this);
+            thread.demote();
+        }
     }
 
     boolean isRunaway() {

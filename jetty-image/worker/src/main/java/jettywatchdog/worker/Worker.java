@@ -1,11 +1,11 @@
 package jettywatchdog.worker;
 
 import java.io.IOException;
+import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.handler.ContextHandler;
 import org.eclipse.jetty.util.component.LifeCycle;
-import org.eclipse.jetty.util.thread.ThreadPool;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import sun.misc.Signal;
@@ -21,14 +21,18 @@ public final class Worker implements LifeCycle.Listener {
     private final ServerConnector ajp;
     private final Status status;
     private final RequestClock clock;
+    private final Quarantine quarantine;
+    private final QuarantineHandler gate;
     private final DeadFlag flag;
     private final Drain drain;
 
-    private Worker(Server server, ServerConnector ajp, Settings settings) {
+    private Worker(Server server, ServerConnector ajp, Settings settings) throws IOException {
         this.server = server;
         this.ajp = ajp;
         this.status = new Status(settings.container());
         this.clock = new RequestClock(settings.limit(), this::onOverrun);
+        this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, settings.limit().toSeconds(), status::changed);
+        this.gate = new QuarantineHandler(quarantine, new Fingerprints(Secrets.read("quarantine")));
         this.flag = new DeadFlag(status);
         this.drain = new Drain(status, ajp, clock);
     }
@@ -42,13 +46,14 @@ public final class Worker implements LifeCycle.Listener {
             return;
         }
         Worker worker = new Worker(server, ajp, settings);
+        if (settings.quarantine()) server.insertHandler(worker.gate);
         server.insertHandler(worker.clock);
         server.setOpenEarly(false);
         server.addEventListener(worker);
         ajp.addEventListener(worker);
         // A shutdown hook would be too late: the application's hooks would run beside it, at once.
         Signal.handle(new Signal("TERM"), signal -> worker.drain.start());
-        new ProbeServer(worker.status, worker.clock::bystanders).start();
+        new ProbeServer(Secrets.read("probe"), worker.status, worker.clock, worker.quarantine).start();
     }
 
     /** Jetty starts its connectors last, so this comes after the applications and before any request. */
@@ -80,13 +85,12 @@ public final class Worker implements LifeCycle.Listener {
         refuseToStart("The application failed to start: " + root + ". Its stack trace is in the worker's log.");
     }
 
-    private void onOverrun(Overrun overrun) {
+    private void onOverrun(Request request, Overrun overrun) {
+        if (gate.isStarted()) gate.overran(request, overrun);
         status.flagDead(overrun);
         flag.raise(overrun);
-        LOG.warn("{} (request {}) ran past its limit", overrun.request(), overrun.requestId());
         // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
-        if (server.getThreadPool() instanceof ThreadPool.SizedThreadPool threads
-                && clock.runawayThreads() >= threads.getMaxThreads() / 2) {
+        if (clock.runawayShare() >= 0.5) {
             LOG.warn("Runaways hold half of the threads, so this worker exits");
             drain.start();
         }

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Reads what jetty_watchdog/health.py writes. Docker restarts no container for being unhealthy,
+# so a sidecar whose loop has stood still for too long is killed here.
+set -eu
+
+read -r process last_pass ready </tmp/jetty-watchdog.health
+read -r now _ </proc/uptime
+age=$((${now%.*} - last_pass))
+[ "$age" -lt 35 ] || kill -KILL "$process"
+[ "$age" -lt 15 ] && [ "$ready" = True ]

@@ -1,0 +1,60 @@
+"""Notices when requests wait in vain on every worker, as they do behind a stalled database.
+
+New workers cure nothing then, and each one costs a cold start, so replacements are spaced out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from jetty_watchdog.model import Snapshot, Worker
+
+FIRST_PAUSE = 10
+LONGEST_PAUSE = 600
+QUIET = 15  # With no overrun for this long, and two limits more, a streak is over.
+
+
+def died_waiting(worker: Worker) -> bool:
+    report = worker.reading.report
+    return bool(report and report.overrun and report.overrun.waits_for_outside)
+
+
+@dataclass(frozen=True)
+class Streak:
+    """Workers that died waiting, with no quiet spell between their overruns."""
+
+    deaths: int = 0
+    replacements: int = 0
+    last_replacement: float = 0
+    quiet_at: float = 0
+    stalled_at: str | None = None  # The place, from the moment that every worker has died so.
+    seen: Mapping[str, tuple[int, bool]] = field(default_factory=dict)  # Overruns, and leaving.
+
+    def after(self, snapshot: Snapshot, now: float) -> Self:
+        streak = self if now < self.quiet_at else type(self)(seen=self.seen)
+        seen, place = {}, None
+        for worker in filter(died_waiting, snapshot.workers):
+            report = worker.reading.report
+            assert report and report.overrun
+            overruns, leaving = self.seen.get(report.run, (None, False))
+            seen[report.run] = (report.overruns, worker.leaving)
+            place = report.overrun.place
+            if overruns != report.overruns:
+                quiet_at = now + QUIET + 2 * report.overrun.limit
+                streak = replace(
+                    streak, quiet_at=quiet_at, deaths=streak.deaths + (overruns is None)
+                )
+            if worker.leaving and not leaving:
+                streak = replace(streak, replacements=streak.replacements + 1, last_replacement=now)
+
+        everywhere = all(died_waiting(worker) for worker in snapshot.workers if worker.ready)
+        if everywhere and streak.deaths >= max(2, snapshot.size) and not streak.stalled_at:
+            streak = replace(streak, stalled_at=place)
+        return replace(streak, seen=seen)
+
+    def pausing(self, size: int, now: float) -> bool:
+        """Each worker is replaced once without delay, in case that is the cure."""
+        if not self.stalled_at or self.replacements < size:
+            return False
+        doublings = min(self.replacements - size, 10)
+        return now < self.last_replacement + min(FIRST_PAUSE << doublings, LONGEST_PAUSE)

@@ -1,0 +1,225 @@
+"""Requests that would take down every worker, also where a successor needs 70 s to start."""
+
+import re
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import java
+from harness.load import Load
+from harness.waiting import wait_for
+
+slow = pytest.mark.slow
+
+
+def start_slowly(stack, seconds):
+    stack.on_data(f"echo {seconds * 1000} > start-delay")
+
+
+def deaths(stack):
+    return stack.log().count(" is dead: ")
+
+
+def overrun_everywhere(stack, timeout):
+    workers = stack.workers()
+    with Load(stack), ThreadPoolExecutor() as threads:
+        list(threads.map(stack.overrun, workers))
+        stack.wait_until_whole(without=workers, timeout=timeout)
+
+    wait_for(lambda: stack.log().count("no request lost") == 3)
+    assert deaths(stack) == 3
+    assert set(re.findall(r"\((\d) of 3 serving", stack.log())) == {"2", "3"}
+
+
+def test_runaways_on_every_worker_are_replaced_in_turn(stack):
+    overrun_everywhere(stack, timeout=90)
+
+
+@slow
+def test_runaways_on_every_worker_of_an_application_that_starts_slowly(own_stack):
+    start_slowly(own_stack, 70)
+    overrun_everywhere(own_stack, timeout=400)
+
+
+def test_the_last_worker_serves_on_and_its_runaways_starve_nobody(stack):
+    stack.compose("scale", "jetty=1")
+    [last] = stack.wait_until_whole(1)
+    start_slowly(stack, 600)
+    stack.compose("scale", "jetty=2")
+    with ThreadPoolExecutor(24) as threads:
+        list(threads.map(stack.overrun, [last] * 24))
+    stack.wait_for_log("keeps serving until another worker is ready")
+
+    idle = "cat /proc/*/task/*/stat | awk '$(NF-11) == 5' | wc -l"  # The policy SCHED_IDLE.
+    wait_for(lambda: stack.shell(last, idle).stdout.strip() == "24")
+    with Load(stack):
+        # With a twenty-fifth of two cores, this would overrun too.
+        answer = stack.request("/do/burn?ms=300")
+        assert (answer.status, answer.worker) == (200, last)
+
+        stack.on_data("rm start-delay")
+        stack.compose("scale", "jetty=1")
+        stack.wait_until_whole(1, without=[last])
+    stack.compose("scale", "jetty=3")
+
+
+def test_only_the_same_request_from_the_same_client_is_quarantined(stack):
+    path, session = "/do/loop-if?file=narrow", uuid.uuid4().hex
+    victim = min(stack.workers())
+
+    def ask(worker=victim, path=path, method="GET", session=session, **headers):
+        cookie = {"Cookie": f"JSESSIONID={session}.{worker}"}
+        return stack.request(path, method, headers=cookie | headers)
+
+    stack.on_data("touch narrow")
+    with Load(stack):
+        assert ask().status == 504
+        stack.on_data("rm narrow")
+        workers = stack.wait_until_whole(without=[victim])
+
+        for worker in workers:
+            refused = ask(worker)
+            assert refused.status == 503
+            assert 0 < int(refused.headers["Retry-After"]) <= 30
+            assert refused.headers["X-Request-Id"] in refused.text
+        others = [
+            ask(session="someone"),
+            ask(method="DELETE"),
+            ask(path=path + "&page=2"),
+            ask(Authorization="Basic eDp5"),
+            ask(Host="other.example"),
+        ]
+        assert [each.status for each in others] == [200] * 5
+    assert set(re.findall(r" 503 .* worker=(\w+)", stack.log("apache"))) == workers.keys()
+    assert deaths(stack) == 1
+
+
+def test_without_a_sidecar_a_worker_refuses_its_own_runaways_and_bodies_get_three_chances(stack):
+    victim = min(stack.workers())
+    client = {"Cookie": f"JSESSIONID={uuid.uuid4().hex}.{victim}"}
+
+    def post(body):
+        return stack.request("/do/loop-if?file=none", "POST", body, headers=client).status
+
+    stack.compose("stop", "sidecar")
+    with Load(stack):
+        assert [stack.request("/do/sleep", headers=client).status for _ in range(2)] == [504, 503]
+        bodies = ["poison", "fine", "poison", "poison", "poison", "fine"]
+        assert list(map(post, bodies)) == [504, 200, 504, 504, 504, 503]
+
+        stack.docker.start(stack.name("sidecar"))
+        stack.wait_until_whole(without=[victim])
+    assert post("fine") == 503
+
+
+@slow
+@pytest.mark.parametrize("start", [0, 70])
+def test_reloading_a_loop_for_two_minutes_costs_few_workers_and_a_trial_lifts_it(own_stack, start):
+    stack, path = own_stack, "/do/loop-if?file=bug"
+    stack.on_data("touch bug")
+    start_slowly(stack, start)
+
+    with Load(stack), ThreadPoolExecutor(10) as threads:
+        reloads = []
+        for _ in range(120):
+            reloads.append(threads.submit(stack.request, path))
+            time.sleep(1)
+        statuses = [each.result().status for each in reloads]
+        assert set(statuses) == {503, 504}
+        assert deaths(stack) <= statuses.count(504) <= 3 + 2
+        assert re.findall(r"in quarantine for (\d+)s", stack.log()) == ["30", "60", "120"]
+
+        stack.on_data("rm bug")
+        wait_for(lambda: stack.request(path).status == 200, timeout=130)
+        stack.wait_for_log("has passed its trial")
+        assert {stack.request(path).status for _ in range(9)} == {200}
+
+
+@slow
+def test_quarantine_can_be_switched_off(new_stack, shop):
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=1, REQUEST_TIME_LIMIT=2, QUARANTINE="Off")
+    stack.up()
+    stack.compose("stop", "sidecar")
+    assert [stack.request("/do/sleep").status for _ in range(2)] == [504, 504]
+
+
+@pytest.fixture
+def with_ledger(new_stack, tmp_path):
+    """A stack whose application has a database of its own."""
+    serve = (
+        "initdb --auth=trust && echo 'host all all all trust' >> $$PGDATA/pg_hba.conf && "
+        "exec postgres -c listen_addresses='*' -c unix_socket_directories=/tmp"
+        " -c max_connections=500"
+    )
+    ledger = {
+        "image": "jetty-watchdog/db",
+        "entrypoint": ["sh", "-c", serve],
+        "environment": {"PGDATABASE": "postgres"},
+    }
+    folder = java.build_shop(tmp_path / "shop", with_driver=True)
+    stack = new_stack(override={"ledger": ledger}, WEBAPPS=folder, REQUEST_TIME_LIMIT="4s")
+    stack.up()
+    stack.shell(stack.name("ledger"), "psql -c 'create table accounts as select 0 as balance'")
+    stack.forget_log()
+    return stack
+
+
+@slow
+def test_a_runaway_lets_go_of_its_row_lock_when_it_is_killed(with_ledger):
+    stack = with_ledger
+    victim = min(stack.workers())
+    with Load(stack):
+        stack.overrun(victim, "sql?hold")
+        stack.wait_until_whole(without=[victim])
+        assert stack.request("/do/sql").text == "booked"
+    assert stack.shell(stack.name("ledger"), "psql -Atc 'table accounts'").stdout == "1\n"
+
+
+@slow
+@pytest.mark.parametrize("start", [0, 70])
+def test_a_stalled_dependency_is_named_once_and_replacements_are_spaced_out(with_ledger, start):
+    stack = with_ledger
+    start_slowly(stack, start)
+
+    def book():
+        return stack.request(f"/do/sql?order={uuid.uuid4().hex}")
+
+    with Load(stack), ThreadPoolExecutor(20) as threads:
+        stack.docker.pause(stack.name("ledger"))
+        orders = []
+        # Successors that take 70 s space the replacements by themselves, so two are enough there.
+        while stack.log().count("is out of rotation, finishing") < (2 if start else 6):
+            assert len(orders) < 600
+            orders.append(threads.submit(book))
+            time.sleep(0.5)
+        assert {each.result().status for each in orders} == {504}
+        replaced = re.findall(
+            r"(\d+):(\d+):(\S+) INFO .* is out of rotation, finishing", stack.log()
+        )
+
+        stack.on_data("rm start-delay")
+        stack.docker.unpause(stack.name("ledger"))
+        stack.wait_for_log("Requests no longer overrun at shop.Shop.sql")
+        wait_for(lambda: stack.sql("select status from workers") == "ready\nready\nready", 150)
+        stack.wait_until_whole()
+        assert book().text == "booked"
+
+    assert stack.log().count("wait in vain on every worker, at shop.Shop.sql(Shop.java:") == 1
+    times = [3600 * int(h) + 60 * int(m) + float(s) for h, m, s in replaced]
+    for earlier, later, pause in zip(times[2:], times[3:], (10, 20, 40), strict=False):
+        assert (later - earlier) % 86400 >= pause - 0.5
+
+
+@slow
+def test_a_worker_whose_runaways_hold_half_of_its_threads_restarts_itself(new_stack, shop):
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=2, REQUEST_TIME_LIMIT=2)
+    stack.up()
+    stack.compose("stop", "sidecar")
+    victim = min(stack.workers())
+    with Load(stack), ThreadPoolExecutor(130) as threads:
+        list(threads.map(lambda _: stack.overrun(victim, "sleep"), range(519)))
+        assert stack.docker.inspect_container(victim)["RestartCount"] == 0
+        stack.overrun(victim, "sleep")
+        wait_for(lambda: stack.docker.inspect_container(victim)["RestartCount"] == 1)
+        stack.wait_until_whole(2)

@@ -1,0 +1,138 @@
+"""What an application, or a visitor, cannot reach. Every target is part of the test's own stack."""
+
+import socket
+
+import pytest
+from harness.stack import run
+from harness.waiting import wait_for
+
+
+def address(stack, service, network):
+    networks = stack.docker.inspect_container(stack.name(service))["NetworkSettings"]["Networks"]
+    return networks[f"{stack.project}_{network}"]["IPAddress"]
+
+
+def connects(stack, host, port):
+    script = f"timeout 2 bash -c ': </dev/tcp/{host}/{port}'"
+    return stack.shell(stack.name("jetty"), script, check=False).returncode == 0
+
+
+def test_a_worker_has_no_docker_socket_and_only_its_own_secrets(stack):
+    worker = stack.name("jetty")
+    assert stack.shell(worker, "find /run /var /tmp /data -type s 2>/dev/null || true").stdout == ""
+    assert stack.shell(worker, "ls -A /run/secrets").stdout.split() == [
+        "ajp",
+        "db-worker",
+        "probe",
+        "quarantine",
+    ]
+    mounts = {mount["Destination"] for mount in stack.docker.inspect_container(worker)["Mounts"]}
+    assert mounts == {"/data", "/releases", "/run/secrets"}
+
+
+def test_a_worker_cannot_reach_the_status_worker(stack):
+    assert connects(stack, address(stack, "apache", "pool"), 8080)
+    for network in ("pool", "control", "public"):
+        assert not connects(stack, address(stack, "apache", network), 8081)
+
+
+def test_the_status_worker_wants_its_password(stack):
+    script = "import requests; print(requests.get('http://balancer:8081/status').status_code)"
+    assert stack.cli("exec", stack.name("sidecar"), "python", "-c", script).stdout == "401\n"
+
+
+@pytest.mark.parametrize("host", ["localhost", "balancer:8081"])
+def test_no_spelling_leads_from_the_public_port_to_the_status_worker(stack, host):
+    for path in [
+        *("/status", "//status", "/./status", "/do/../status", "/%73tatus", "/status;x"),
+        *("/do/..;/status", "/STATUS", "/status/", "/jk-manager", "http://balancer:8081/status"),
+    ]:
+        answer = stack.request(f"{path}?cmd=show&w=pool&mime=prop", headers={"Host": host})
+        assert answer.status in (400, 404)
+        assert "worker." not in answer.text
+
+
+def test_a_worker_may_flag_itself_and_has_no_other_right_in_the_database(stack):
+    password = stack.shell(stack.name("jetty"), "cat /run/secrets/db-worker").stdout
+
+    def attempt(statement, user="worker", database="watchdog"):
+        client = [f"--network=container:{stack.name('jetty')}", f"--env=PGPASSWORD={password}"]
+        psql = ["--entrypoint=psql", "jetty-watchdog/db", "-hdb", f"-U{user}", database]
+        done = run("docker", "run", "--rm", *client, *psql, *statement, check=False)
+        return done.stderr
+
+    forbidden = [
+        "table workers",
+        "table incidents",
+        "update workers set status = 'dead'",
+        "delete from incidents",
+        "insert into schema_versions values (2)",
+        "create table mine ()",
+        "create temporary table mine ()",
+        "create schema mine",
+        "create role mine",
+        "set role sidecar",
+        "select pg_read_file('/run/secrets/db-sidecar')",
+        "select lo_create(0)",
+        "copy (select 1) to program 'true'",
+    ]
+    assert attempt(f"-c{each}" for each in forbidden).count("permission denied") == len(forbidden)
+    assert attempt(["-cbegin; select flag_dead(gen_random_uuid(), repeat('0', 12), null)"]) == ""
+    assert "authentication failed" in attempt(["-cselect"], user="sidecar")
+    assert "no pg_hba.conf entry" in attempt(["-cselect"], user="postgres")
+    assert "no pg_hba.conf entry" in attempt(["-cselect"], database="postgres")
+
+
+def test_ajp_and_the_probe_answer_only_with_their_secrets(stack):
+    def string(text):
+        return len(text).to_bytes(2) + text.encode() + b"\0"
+
+    def ask(port, data):
+        with socket.create_connection((address(stack, "jetty", "pool"), port), 30) as peer:
+            peer.sendall(data)
+            return peer.recv(2)
+
+    def request(attributes):
+        texts = map(string, ["HTTP/1.1", "/do/work", "192.0.2.1", "", "shop"])
+        payload = b"\2\2" + b"".join(texts) + b"\0\x50\0\0\0" + attributes + b"\xff"
+        return b"\x12\x34" + len(payload).to_bytes(2) + payload
+
+    ajp, probe = stack.shell(stack.name("jetty"), "cd /run/secrets; paste ajp probe").stdout.split()
+    assert ask(8009, request(b"\x0c" + string(ajp))) == b"AB"
+    assert ask(8009, request(b"\x0c" + string(probe))) == ask(8009, request(b"")) == b"\0\0"
+    assert ask(8008, probe.encode()) == b'{"'
+    assert ask(8008, ajp.encode()) == b""
+
+
+def test_containers_have_no_privileges_and_only_apache_publishes_a_port(stack):
+    for service in ("apache", "db", "jetty", "sidecar"):
+        name = stack.name(service)
+        status = stack.shell(name, "cat /proc/self/status").stdout
+        assert "CapBnd:\t0000000000000000" in status
+        assert "NoNewPrivs:\t1" in status
+        # The sidecar keeps the user id that owns the Docker socket.
+        assert ("Uid:\t0\t" in status) == (service == "sidecar")
+        assert "Read-only file system" in stack.shell(name, "touch /x", check=False).stderr
+        published = stack.docker.inspect_container(name)["HostConfig"]["PortBindings"] or {}
+        hosts = [binding["HostIp"] for port in published.values() for binding in port]
+        assert hosts == (["127.0.0.1"] if service == "apache" else [])
+    for network in ("pool", "control"):
+        assert stack.docker.inspect_network(f"{stack.project}_{network}")["Internal"]
+
+
+def test_nothing_secret_or_forged_gets_from_a_request_into_the_log_or_an_incident(stack):
+    victim = min(stack.workers())
+    forged = "%0A00:00:00.000%20SUCCESS%1B%5B2J"
+    answer = stack.request(
+        f"/do/loop;jsessionid=HUSH.{victim}?token=HUSH&HUSH&{forged}=1",
+        headers={"Cookie": "remember=HUSH", "Authorization": "Bearer HUSH"},
+    )
+    assert answer.status == 504
+    stack.wait_until_whole(without=[victim])
+
+    query = f"select i from incidents i where container = '{victim}' and seconds is not null"
+    for text in (wait_for(lambda: stack.sql(query)), stack.log()):
+        assert f"GET /do/loop?token=…&…&{forged}=…" in text
+        assert "HUSH" not in text
+    [logged] = [line for line in stack.log("apache").splitlines() if "token=HUSH" in line]
+    assert logged.endswith(f"id={answer.headers['X-Request-Id']}")

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import pytest
+from harness.values import dead, pool, worker
+from jetty_watchdog.casebook import Casebook
+from jetty_watchdog.endings import Ending
+from jetty_watchdog.policy import plan
+from jetty_watchdog.story import Story
+from loguru import logger
+
+
+class Listener:
+    def __init__(self):
+        self.incidents = {}
+        self.lines = []
+        self.story = Story(Casebook(self))
+
+    def record(self, incident):
+        self.incidents[incident.run] = incident
+
+    def number(self, run):
+        return 17
+
+    def hears(self, snapshot, *endings, now=0):
+        self.lines.clear()
+        self.story.tell(snapshot, plan(snapshot), endings, now)
+        return self.lines
+
+
+@pytest.fixture
+def log():
+    listener = Listener()
+    handler = logger.add(lambda message: listener.lines.append(message.record["message"]))
+    listener.hears(pool(worker(1), worker(2)))
+    yield listener
+    logger.remove(handler)
+
+
+def test_an_idle_pool_logs_nothing(log):
+    assert log.hears(pool(worker(1), worker(2, requests=9))) == []
+
+
+@pytest.mark.parametrize(("status", "lost"), [(0, "no request"), (137, "1 request")])
+def test_a_replacement_says_what_it_cost(log, status, lost):
+    assert log.hears(pool(worker(1), dead(2, requests=4)), now=10) == [
+        "w2 is dead: GET /report ran past its 3s limit, "
+        "busy at com.shop.Ledger.add(Ledger.java:88)",
+        "w2 is out of rotation, finishing 4 requests (1 of 2 serving)",
+    ]
+    leaving = dead(2, phase="draining", requests=1, marked=True, in_hand=True)
+    assert log.hears(pool(worker(1), leaving)) == []
+    successor = {"name": "w2", "replaces": "id2"}
+    ending = Ending("id2", "w2", status, "last words")
+    assert log.hears(pool(worker(1), worker(3, None, **successor)), ending) == []
+    assert log.hears(pool(worker(1), worker(3, **successor)), now=11.3) == [
+        f"w2 replaced in 1.3s, {lost} lost (2 of 2 serving) · incident 17"
+    ]
+    assert log.incidents["run2"].log == "last words"
+
+
+def test_a_crash_is_an_incident_but_a_failed_start_is_one_line(log):
+    down = pool(worker(1), worker(2, state="restarting"))
+    crash = Ending("id2", "w2", 137, "", unasked=True)
+    assert log.hears(down, crash) == [
+        "w2 has ended, and Docker restarts it: its process was ended by signal 9"
+    ]
+    failure = replace(crash, status=78, log="noise\njetty-watchdog: No ledger.\n")
+    assert log.hears(down, failure) == ["w2 cannot start, and Docker keeps trying: No ledger."]
+    assert log.hears(down, failure) == []
+    assert [incident.cause for incident in log.incidents.values()] == ["killed"]
