@@ -3,7 +3,7 @@
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
 
-.PHONY: up images test test-full soak lint lock docker python
+.PHONY: up images test test-full soak timings lint lock docker python
 
 up: images
 	docker compose up $(ARGS)
@@ -16,10 +16,13 @@ test: lint images
 
 # The slow tests mostly wait, so they run side by side.
 test-full: test
-	$(BIN)/pytest -m slow --numprocesses 3 $(ARGS)
+	$(BIN)/pytest -m slow --numprocesses 3 --dist worksteal $(ARGS)
 
 soak: python images
 	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)
+
+timings: python images
+	$(BIN)/pytest -s tests/e2e/timings.py $(ARGS)
 
 # javac's and gcc's warnings are errors in the images' builds.
 lint: python

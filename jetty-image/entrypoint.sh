@@ -3,7 +3,10 @@ set -eu
 
 webapps=/opt/demo
 if [[ ${WEBAPPS:-} =~ [^[:space:]] ]]; then
-    release=$(readlink -e /releases/current)
+    release=$(readlink -e /releases/current) || {
+        echo 'jetty-watchdog: There is no release of WEBAPPS. Run: docker compose up -d' >&2
+        exit 78
+    }
     # Java inherits this lock, and no release is deleted while a worker holds it.
     exec 9<"$release"
     flock --shared 9

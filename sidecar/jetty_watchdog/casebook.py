@@ -22,21 +22,19 @@ class Archive(Protocol):
 class _Case:
     incident: Incident
     crashed: bool  # Docker restarts the same container, where the sidecar would clone it.
+    cost: str = "no request lost"
 
     def is_closed_by(self, worker: Worker) -> bool:
-        if not self.crashed:
-            return worker.container.replaces == self.incident.container
-        report = worker.reading.report
-        return worker.id == self.incident.container and bool(
-            report and report.run != self.incident.run
-        )
+        incident, report = self.incident, worker.reading.report
+        restarted = worker.id == incident.container and report and report.run != incident.run
+        return bool(restarted) or worker.container.replaces == incident.container
 
 
 class Casebook:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, last_heard: dict[str, Report]) -> None:
         self._archive = archive
         self._cases: dict[str, _Case] = {}
-        self._last_heard: dict[str, Report] = {}
+        self._last_heard = last_heard
         self._start_failures: set[str] = set()
 
     def is_replacing(self, container: str) -> bool:
@@ -64,21 +62,22 @@ class Casebook:
 
     def _stopped(self, case: _Case, ending: Ending, report: Report | None) -> None:
         # A draining worker exits with 0 only after it has finished every bystander.
-        lost = report.requests if report and ending.status else case.incident.lost or 0
-        self._file(replace(case, incident=replace(case.incident, lost=lost, log=ending.log)))
+        if case.incident.log is None:  # An action that is tried again reports again.
+            self._file(_ended(case, ending, report, drained=ending.status == 0))
         if ending.by_operator:
             logger.info(f"{ending.name} was stopped by hand, so it is not replaced")
 
     def _crashed(self, ending: Ending, report: Report, now: float) -> None:
         cause, reason = ending.as_crash()
-        lost = report.requests
-        if report.overrun and report.phase is Phase.DRAINING and ending.status == 0:
-            cause, reason, lost = Cause.OVERRUN, "runaways held half of its threads", 0
+        last_resort = bool(report.overrun) and report.phase is Phase.DRAINING
+        if last_resort:
+            cause, reason = Cause.OVERRUN, "runaways held half of its threads"
         logger.error(f"{ending.name} has ended, and Docker restarts it: {reason}")
         incident = Incident(
             report.run, ending.container, ending.name, cause, report.overrun, now, report.requests
         )
-        self._file(_Case(replace(incident, lost=lost, log=ending.log), crashed=True))
+        drained = last_resort and ending.status == 0
+        self._file(_ended(_Case(incident, crashed=True), ending, report, drained))
 
     def _failed_to_start(self, ending: Ending) -> None:
         reason = ending.as_failed_start()
@@ -96,8 +95,8 @@ class Casebook:
         self._archive.record(incident)
         number = self._archive.number(incident.run)
         logger.success(
-            f"{worker.name} {'restarted' if case.crashed else 'replaced'} in "
-            f"{incident.seconds:.1f}s, {requests(incident.lost or 0)} lost {count}"
+            f"{worker.name} {'restarted' if worker.id == incident.container else 'replaced'} in "
+            f"{incident.seconds:.1f}s, {case.cost} {count}"
             + (f" · incident {number}" if number else "")
         )
         return True
@@ -107,14 +106,21 @@ class Casebook:
         workers = snapshot.workers
         live = {key for w in workers if w.member for key in (w.id, w.container.replaces)}
         self._cases = {key: case for key, case in self._cases.items() if key in live}
-        heard = self._last_heard | {w.id: w.reading.report for w in workers if w.reading.report}
-        self._last_heard = {w.id: heard[w.id] for w in workers if w.id in heard}
         if snapshot.whole:
             self._start_failures.clear()
 
     def _file(self, case: _Case) -> None:
         self._cases[case.incident.container] = case
         self._archive.record(case.incident)
+
+
+def _ended(case: _Case, ending: Ending, report: Report | None, drained: bool) -> _Case:
+    lost = report.requests if report and not drained else 0
+    incident = replace(case.incident, lost=lost, log=ending.log_without_secrets)
+    if drained:
+        return replace(case, incident=incident)
+    cost = f"losing what was in flight: {requests(lost)} at its last heartbeat"
+    return replace(case, incident=incident, cost=cost)
 
 
 def requests(count: int) -> str:

@@ -1,5 +1,6 @@
 """How a worker's process ended, and what that means."""
 
+import re
 from dataclasses import dataclass
 
 from jetty_watchdog.model import Cause
@@ -7,6 +8,7 @@ from jetty_watchdog.model import Cause
 CANNOT_START = 78  # The worker's own status for that, which follows a line with this prefix.
 PREFIX = "jetty-watchdog: "
 OUT_OF_HEAP = "Terminating due to java.lang.OutOfMemoryError"
+URL_VALUE = re.compile(r"([?&;][\w.%\[\]-]+=)[^\s&;?]+")
 JVM_REFUSALS = (
     "Error: Could not create the Java Virtual Machine",
     "Error occurred during initialization of",
@@ -23,6 +25,11 @@ class Ending:
     unasked: bool = False  # Nobody told it to stop, and Docker restarts it.
     by_operator: bool = False  # The operator told it to stop while the sidecar did.
     oom_killed: bool = False
+
+    @property
+    def log_without_secrets(self) -> str:
+        """Jetty logs the URL of a request that fails, with its session id and query."""
+        return URL_VALUE.sub(r"\1…", self.log)
 
     def as_crash(self) -> tuple[Cause, str]:
         """For a worker that was serving."""

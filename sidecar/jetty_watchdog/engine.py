@@ -29,6 +29,10 @@ class WorkerGoneError(Exception):
     """Someone else has removed the container."""
 
 
+class ImageGoneError(Exception):
+    """No clone can be made, because the image was removed by force."""
+
+
 class Engine:
     def __init__(self) -> None:
         self._local = threading.local()
@@ -101,6 +105,9 @@ class Engine:
         self._api.stop(worker.id, timeout=config.get("StopTimeout", 10) if drain else 0)
         return int(self._api.inspect_container(worker.id)["State"]["ExitCode"])
 
+    def kill(self, worker: Container) -> None:
+        self._api.kill(worker.id)
+
     def is_up(self, container: str) -> bool:
         """True also while Docker waits to restart it."""
         return bool(self._api.inspect_container(container)["State"]["Running"])
@@ -138,7 +145,10 @@ class Engine:
         with suppress(docker.errors.NotFound):
             if self._api.inspect_image(old["Config"]["Image"])["Id"] == image:
                 image = old["Config"]["Image"]
-        created = self._api.create_container_from_config(clone.configuration(old, image), name)
+        try:
+            created = self._api.create_container_from_config(clone.configuration(old, image), name)
+        except docker.errors.ImageNotFound as error:
+            raise ImageGoneError from error
         return str(created["Id"])
 
     def _connect(self, container: str, network: str, endpoint: Json) -> None:

@@ -30,7 +30,8 @@ class Events:
     @tenacity.retry(retry=tenacity.retry_if_exception_type(ERRORS), wait=tenacity.wait_fixed(0.25))
     def follow(self) -> None:
         """Never returns."""
-        self._of_this_run.clear()  # A container may have started anew while nobody listened.
+        # A container may have started anew while nobody listened, unless it is being replaced.
+        self._of_this_run = {key: seen for key, seen in self._of_this_run.items() if seen["rename"]}
         events = self._engine.events()
         self._wake()
         for event in events:

@@ -12,7 +12,7 @@ from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.events import Events
 from jetty_watchdog.log import Outage
 from jetty_watchdog.model import Reading, Slot, Snapshot, Worker
-from jetty_watchdog.policy import Action, Activate, Deactivate, Replace, StartClone, plan
+from jetty_watchdog.policy import Action, Activate, Deactivate, Kill, Replace, StartClone, plan
 from jetty_watchdog.probe import Probes
 from jetty_watchdog.replacer import Replacer
 from jetty_watchdog.stall import Streak
@@ -33,7 +33,7 @@ class Sidecar:
         self._probes = Probes(secrets.read("probe"), wake)
         self._events = Events(self._engine, wake)
         self._replacer = Replacer(self._engine, self._events, wake)
-        self._story = Story(Casebook(self._store))
+        self._story = Story(Casebook(self._store, self._probes.last_heard))
         self._streak = Streak()
         self._docker_outage = Outage("Docker", "no worker can be replaced")
         self._apache_outage = Outage("Apache", "its worker list cannot change", patience=10)
@@ -110,6 +110,8 @@ class Sidecar:
                 self._balancer.activate(slot, worker.container)
             case Replace(worker, drain=drain):
                 self._replacer.replace(worker.container, drain)
+            case Kill(worker):
+                self._replacer.kill(worker.container)
             case StartClone(worker):
                 self._replacer.start(worker.container)
 

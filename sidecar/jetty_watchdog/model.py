@@ -122,6 +122,10 @@ class Worker:
         return self.reading.silence >= SILENT_AFTER
 
     @property
+    def frozen(self) -> bool:
+        return self.reading.silence >= FROZEN_AFTER
+
+    @property
     def stopping(self) -> bool:
         """Either sign counts: events can be missed, and a frozen JVM cannot say so."""
         return self.terminated or self.phase is Phase.DRAINING
@@ -139,7 +143,7 @@ class Worker:
     def starting(self) -> bool:
         if self.container.state == "created":
             return self.container.replaces is not None
-        booting = self.running and self.phase in (None, Phase.STARTING) and not self.silent
+        booting = self.running and self.phase in (None, Phase.STARTING) and not self.stopping
         return booting or self.container.state == "restarting"
 
     @property
@@ -159,7 +163,7 @@ class Worker:
                 return Death(
                     Cause.OVERRUN if flag.overrun else Cause.FLAGGED, flag.run, flag.overrun
                 )
-        if self.reading.silence >= FROZEN_AFTER:
+        if self.frozen:
             return Death(Cause.FROZEN, run)
         return Death(Cause.UNKNOWN, run) if self.container.marked else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jetty_watchdog.model import FROZEN_AFTER, Death, Slot, Snapshot, Worker
+from jetty_watchdog.model import Death, Slot, Snapshot, Worker
 from jetty_watchdog.stall import died_waiting
 
 
@@ -12,6 +12,13 @@ class Replace:
     worker: Worker
     death: Death
     drain: bool  # A frozen worker would finish nothing, so it is killed at once.
+
+
+@dataclass(frozen=True)
+class Kill:
+    """Ends the drain of a worker that has frozen in it."""
+
+    worker: Worker
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class Deactivate:
     reason: str
 
 
-Action = Replace | StartClone | Wait | Activate | Deactivate
+Action = Replace | Kill | StartClone | Wait | Activate | Deactivate
 
 
 def plan(snapshot: Snapshot, stalled: bool = False) -> list[Action]:
@@ -54,40 +61,47 @@ def plan(snapshot: Snapshot, stalled: bool = False) -> list[Action]:
     return [*_worker_list(snapshot, going), *replacements]
 
 
-def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Replace | StartClone | Wait]:
+def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
     workers = snapshot.workers
     ids = {worker.id for worker in workers}
     most_out = max(1, snapshot.size // 2)
-    out = {w.name for w in workers if w.leaving or (w.starting and w.container.replaces)}
     serving = {worker.name for worker in snapshot.in_rotation if worker.ready}
-    coming = {w.name for w in workers if w.starting or w.leaving or w.ready} - serving
+    has_room = any(not slot.active for slot in snapshot.slots or ())
+    # A silent worker is coming too: it answers again, or it is replaced.
+    coming = {w.name for w in workers if w.member and (has_room or not w.ready)} - serving
+    # Workers that the operator has added are not out for replacement.
+    out = coming & {w.name for w in workers if w.leaving or w.container.replaces}
 
-    for worker in workers:
-        container, death = worker.container, worker.death
+    # The frozen first, so that the others' turns take account of them.
+    for worker in sorted(workers, key=lambda worker: not worker.frozen):
+        container, death, own = worker.container, worker.death, {worker.name}
+        if worker.in_hand and container.marked and worker.frozen:
+            yield Kill(worker)
         if worker.in_hand or container.state == "removing":
             continue
         if container.state == "created" and container.replaces and container.replaces not in ids:
             yield StartClone(worker)
-        if death is None:
+        if death is None or not worker.member:  # One that the operator stops is not a member.
             continue
-        replace = Replace(worker, death, drain=worker.reading.silence < FROZEN_AFTER)
-        if container.marked:
-            yield replace
-        elif not worker.running or worker.stopping:
-            continue  # The operator is stopping it.
+
+        if container.marked or worker.frozen:
+            reason = None  # It serves nobody, so there is nothing to wait for.
         elif snapshot.slots is None:
-            yield Wait(worker, "waits for Apache, which could not take up its successor")
+            reason = "waits for Apache, which could not take up its successor"
         elif stalled and _can_sit_out_a_stall(worker):
-            yield Wait(worker, "keeps serving for now, since replacements have not helped")
-        elif worker.name not in out and len(out) >= most_out:
-            yield Wait(worker, f"waits its turn: at most {most_out} may be out at once")
-        elif worker.ready and serving <= {worker.name} and coming - {worker.name}:
-            yield Wait(worker, "keeps serving until another worker is ready")
+            reason = "keeps serving for now, since replacements have not helped"
+        elif len(out - own) >= most_out:
+            reason = f"waits its turn: at most {most_out} may be out at once"
+        elif worker.ready and not serving - own and coming - own:
+            reason = "keeps serving until another worker is ready"
         else:
-            yield replace
-            out.add(worker.name)
-            serving.discard(worker.name)
-            coming.add(worker.name)
+            reason = None
+
+        if reason:
+            yield Wait(worker, reason)
+        else:
+            yield Replace(worker, death, drain=not worker.frozen)
+            out, coming, serving = out | own, coming | own, serving - own
 
 
 def _can_sit_out_a_stall(worker: Worker) -> bool:
@@ -100,7 +114,6 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
         return
     workers = {worker.id: worker for worker in snapshot.workers}
     unplaced = {w.id: w for w in snapshot.workers if w.ready and w.id not in going}
-    someone_answers = bool(unplaced)
     free = []
 
     for slot in snapshot.slots:
@@ -112,7 +125,7 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
                 yield Activate(slot, worker)
         elif not slot.active:
             free.append(slot)
-        elif reason := _reason_to_close(slot, worker, going, someone_answers):
+        elif reason := _reason_to_close(slot, worker, going):
             yield Deactivate(slot, reason)
 
     # A new address makes mod_jk close the slot's connections under a lock that all requests need,
@@ -126,9 +139,7 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
             yield Wait(worker, f"gets no traffic: at most {most} workers can serve. Scale down.")
 
 
-def _reason_to_close(
-    slot: Slot, worker: Worker | None, going: set[str], someone_answers: bool
-) -> str | None:
+def _reason_to_close(slot: Slot, worker: Worker | None, going: set[str]) -> str | None:
     if worker is None:
         return "it is gone"
     if worker.leaving or worker.id in going:
@@ -138,8 +149,7 @@ def _reason_to_close(
     if not worker.is_in(slot):
         return "its address has changed"
     if worker.silent:
-        # If all are silent, the fault may be on the sidecar's side, and closing them helps nobody.
-        return "it does not answer" if someone_answers else None
+        return "it does not answer"
     if worker.phase is None:
         return None  # Not heard from yet, as when the sidecar has just started.
     return f"it is {worker.phase}"

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -43,31 +43,33 @@ class Probes:
 
     def __init__(self, secret: str, wake: Callable[[], None]) -> None:
         self.relay = Relay()
-        self._secret = secret
-        self._wake = wake
+        self.secret = secret
+        self.wake = wake
+        self.last_heard: dict[str, Report] = {}  # It outlasts the process, for its incident.
         self._probes: dict[tuple[str, str], _Probe] = {}
+        self._listed: set[str] = set()
 
-    def read(self, containers: Iterable[Container]) -> dict[str, Reading]:
+    def read(self, containers: Sequence[Container]) -> dict[str, Reading]:
         """Follows these containers from now on, and returns the latest from each."""
         wanted = {(c.id, c.address) for c in containers if c.state == "running" and c.address}
         for key in self._probes.keys() - wanted:
             self._probes.pop(key).stopped.set()
         for key in wanted - self._probes.keys():
-            self._probes[key] = _Probe(*key, self._secret, self.relay, self._wake)
+            self._probes[key] = _Probe(*key, self)
+        # Kept for one more pass, in which the ending of a removed container is still to be told.
+        before, self._listed = self._listed, {container.id for container in containers}
+        for container in self.last_heard.copy().keys() - before - self._listed:
+            del self.last_heard[container]
         return {container: probe.reading for (container, _), probe in self._probes.items()}
 
 
 class _Probe:
-    def __init__(
-        self, container: str, address: str, secret: str, relay: Relay, wake: Callable[[], None]
-    ) -> None:
+    def __init__(self, container: str, address: str, pool: Probes) -> None:
         self.reading = Reading()
         self.stopped = threading.Event()
         self._container = container
         self._address = address
-        self._secret = secret
-        self._relay = relay
-        self._wake = wake
+        self._pool = pool
         threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
@@ -77,7 +79,7 @@ class _Probe:
                 suppress(OSError, ValueError),
                 socket.create_connection((self._address, PORT), PATIENCE) as connection,
             ):
-                connection.sendall(self._secret.encode())
+                connection.sendall(self._pool.secret.encode())
                 threading.Thread(target=self._speak, args=[connection], daemon=True).start()
                 self._listen(connection)
             # A drained worker stays "draining" until Docker lists it as ended, or it starts anew.
@@ -102,8 +104,9 @@ class _Probe:
             for line in lines:
                 report, entries = parse_report(line, self._container, time.monotonic())
                 if entries:
-                    self._relay.hear(entries)
-                    self._wake()
+                    self._pool.relay.hear(entries)
+                    self._pool.wake()
+                self._pool.last_heard[self._container] = report
                 self._publish(Reading(report))
 
     def _speak(self, connection: socket.socket) -> None:
@@ -114,14 +117,14 @@ class _Probe:
                 if unsent:
                     with suppress(TimeoutError):  # A frozen worker reads nothing.
                         unsent = unsent[connection.send(unsent) :]
-                elif (entries := self._relay.await_change(sent, PATIENCE)) != sent:
+                elif (entries := self._pool.relay.await_change(sent, PATIENCE)) != sent:
                     sent, now = entries, time.monotonic()
                     unsent = json.dumps([entry.to_json(now) for entry in entries]).encode() + b"\n"
 
     def _publish(self, reading: Reading) -> None:
         before, self.reading = self.reading, reading
         if _gist(before) != _gist(reading):
-            self._wake()
+            self._pool.wake()
 
 
 def _gist(reading: Reading) -> object:

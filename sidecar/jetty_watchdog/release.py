@@ -50,14 +50,14 @@ def needs_snapshot(up: Up, last: Up | None, started: bool, in_use: bool) -> bool
 
 
 def prepare(setting: str) -> None:
-    """Makes sure that there is a release for WEBAPPS=`setting`, or none for the demo."""
+    """Makes sure that there is a release for WEBAPPS=`setting`. The demo needs none."""
     up = Up(socket.gethostname(), setting.strip())
+    if not up.setting:
+        return
     last = Up(**json.loads(LAST_UP.read_text())) if LAST_UP.exists() else None
     started = (CURRENT / "started").exists()
     try:
-        if not up.setting:
-            CURRENT.unlink(missing_ok=True)
-        elif needs_snapshot(up, last, started, in_use=started and _in_use(CURRENT)):
+        if needs_snapshot(up, last, started, in_use=started and _in_use(CURRENT)):
             _snapshot(up.setting)
         elif _differs():
             logger.warning(DIFFERS)

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from loguru import logger
 
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.engine import ERRORS, Engine, WorkerGoneError, is_gone
+from jetty_watchdog.engine import ERRORS, Engine, ImageGoneError, WorkerGoneError, is_gone
 from jetty_watchdog.events import Events
 from jetty_watchdog.model import Container
 
@@ -35,6 +36,15 @@ class Replacer:
     def start(self, worker: Container) -> None:
         self._spawn(worker, partial(self._engine.start, worker.id))
 
+    def kill(self, worker: Container) -> None:
+        """The thread that waits for its drain carries on from there."""
+
+        def send() -> None:
+            with suppress(*ERRORS):
+                self._engine.kill(worker)
+
+        threading.Thread(target=send, daemon=True).start()
+
     def _replace(self, worker: Container, drain: bool) -> None:
         self._engine.mark(worker)
         # Nothing in a container's state shows who stopped it, but a second SIGTERM is not ours.
@@ -47,8 +57,13 @@ class Replacer:
         )
         if by_operator:
             self._engine.unmark(worker)
-        else:
+            return
+        try:
             self._engine.swap(worker)
+        except ImageGoneError:
+            logger.warning(f"The image of {worker.name} is gone, so it is restarted and not cloned")
+            self._engine.start(worker.id)
+            self._engine.unmark(worker)
 
     def _spawn(self, worker: Container, action: Callable[[], None]) -> None:
         with self._lock:

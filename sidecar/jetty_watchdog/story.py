@@ -1,5 +1,6 @@
 """Turns the passes into the log that an operator reads: each change once, as it happens."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from loguru import logger
@@ -10,6 +11,7 @@ from jetty_watchdog.model import FROZEN_AFTER, Cause, Snapshot
 from jetty_watchdog.policy import Action, Deactivate, Replace, Wait
 from jetty_watchdog.quarantine import Entry
 
+LONG_START = 300
 CAUSES = {
     Cause.FLAGGED: "its status was set to dead in the database",
     Cause.FROZEN: f"its JVM has not answered for {FROZEN_AFTER}s",
@@ -22,6 +24,7 @@ class Story:
         self._casebook = casebook
         self._found_dead: dict[str, float] = {}
         self._waits: set[tuple[str, str]] = set()
+        self._complain_at: dict[str, float] = {}
         self._serving: set[str] = set()
         self._stalled_at: str | None = None
         self._pauses: dict[str, int] = {}
@@ -33,6 +36,7 @@ class Story:
         self._deaths(snapshot, now)
         self._departures(snapshot, actions, now)
         self._new_waits(actions)
+        self._long_starts(snapshot, now)
         self._arrivals(snapshot, now)
         self._casebook.follow(snapshot)
 
@@ -87,6 +91,17 @@ class Story:
         # A worker's reasons can take turns, and each is worth one line.
         waiting = {container for container, _ in waits}
         self._waits = {key for key in self._waits | waits.keys() if key[0] in waiting}
+
+    def _long_starts(self, snapshot: Snapshot, now: float) -> None:
+        starting = [worker for worker in snapshot.workers if worker.starting and worker.running]
+        self._complain_at = {w.id: self._complain_at.get(w.id, now + LONG_START) for w in starting}
+        for worker in starting:
+            if now >= self._complain_at[worker.id]:
+                self._complain_at[worker.id] = math.inf
+                logger.warning(
+                    f"{worker.name} has been starting for {LONG_START // 60} minutes, and is left "
+                    f"alone. If its log shows that it hangs, run: docker restart {worker.name}"
+                )
 
     def _arrivals(self, snapshot: Snapshot, now: float) -> None:
         if snapshot.slots is None:

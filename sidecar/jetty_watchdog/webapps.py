@@ -13,6 +13,8 @@ from pathlib import Path
 from jetty_watchdog.errors import SetupError
 
 SIGNS_OF_AN_APPLICATION = ("WEB-INF", "index.html", "index.jsp")
+APIS = ("javax", "jakarta")
+INITIALIZER = "META-INF/services/{}.servlet.ServletContainerInitializer"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -77,21 +79,15 @@ def unpack(source: Path, target: Path) -> None:
 
 def _needs_javax(application: Path) -> bool:
     """Jetty would deploy it without a word, start none of its servlets, and serve its files."""
-    javax = False
-    for code in _classes(application / "WEB-INF"):
-        if b"jakarta/servlet/" in code:
-            return False
-        javax = javax or b"javax/servlet/" in code
-    return javax
-
-
-def _classes(web_inf: Path) -> Iterator[bytes]:
-    yield from (path.read_bytes() for path in web_inf.glob("classes/**/*.class"))
-    for jar in web_inf.glob("lib/*.jar"):
+    apis: set[str] = set()
+    for path in application.glob("WEB-INF/classes/**/*.class"):
+        code = path.read_bytes()
+        apis.update(api for api in APIS if f"{api}/servlet/".encode() in code)
+    # Many libraries mention one API or both. Only a framework that starts the application tells.
+    for jar in () if apis else application.glob("WEB-INF/lib/*.jar"):
         with suppress(*DAMAGE), zipfile.ZipFile(jar) as archive:  # Jetty reports a bad jar.
-            yield from (
-                archive.read(name) for name in archive.namelist() if name.endswith(".class")
-            )
+            apis.update(api for api in APIS if INITIALIZER.format(api) in archive.namelist())
+    return apis == {"javax"}
 
 
 def _unzip(war: Path, target: Path) -> None:

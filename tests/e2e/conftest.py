@@ -10,12 +10,15 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture
-def new_stack(tmp_path):
+def new_stack(tmp_path, request):
     """Makes stacks that are not up yet, and removes them afterwards."""
     stacks = []
+    # Slow tests run side by side and start many JVMs, whose optimising compiler would take the CPU.
+    slow = request.node.get_closest_marker("slow")
+    defaults = {"JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"} if slow else {}
 
     def make(**settings):
-        stacks.append(Stack(tmp_path, **settings))
+        stacks.append(Stack(tmp_path, **defaults | settings))
         return stacks[-1]
 
     yield make

@@ -64,7 +64,7 @@ def test_a_crash_loses_only_what_was_in_flight_and_becomes_an_incident(
         else:
             stack.signal(victim, "java", "KILL")
         stack.wait_for_log(f"ERROR    {name} has ended, and Docker restarts it: {words}")
-        stack.wait_for_log(rf"SUCCESS  {name} restarted in .* \(3 of 3 serving\) · incident \d")
+        stack.wait_for_log(rf"{name} restarted in \S+, losing what was in flight.* · incident \d")
         assert stack.wait_until_whole() == before
     assert incident(stack, victim) == cause
 

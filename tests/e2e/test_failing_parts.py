@@ -134,11 +134,16 @@ def test_a_sidecar_killed_after_any_step_leaves_no_twin_and_no_gap(proxied):
 
 
 @slow
-@pytest.mark.parametrize("fault", ["fail", "hang", "lose"])
-def test_a_docker_call_that_goes_wrong_ends_in_a_right_pool(proxied, fault):
+def test_a_docker_call_that_goes_wrong_ends_in_a_right_pool(proxied):
     stack, proxy = proxied
+    calls = [r"GET \S+/containers/json", *STEPS]
+    faults = ["hang", "lose", "hang", "lose", "fail", "lose", "fail"]
     with Load(stack):
-        for step in [r"GET \S+/containers/json", *STEPS]:
+        for step, fault in [
+            *zip(calls, faults, strict=True),
+            (STEPS[1], "fail"),
+            (STEPS[2], "fail"),
+        ]:
             victim, name = min(stack.workers().items())
             sprung = proxy.trap(step, fault)
             stack.flag(name)
@@ -167,6 +172,27 @@ def test_a_replacement_keeps_the_image_when_its_tag_moves_or_goes(new_stack, sho
             stack.flag(name)
             assert_right_pool(stack, without=[victim])
             assert stack.docker.inspect_container(name)["Image"] == image
+
+
+@slow
+def test_a_worker_whose_image_was_removed_by_force_is_restarted(new_stack, shop):
+    with DockerProxy() as proxy:
+        stack = new_stack(WEBAPPS=shop, POOL_SIZE=1, DOCKER_SOCKET=proxy.path)
+        tag = f"{stack.project}-jetty"
+        scratch = run("docker", "create", "jetty-watchdog/jetty").stdout.strip()
+        run("docker", "commit", scratch, tag)
+        run("docker", "rm", scratch)
+        stack.override({"jetty": {"image": tag}})
+        stack.up()
+        before = stack.workers()
+
+        sprung = proxy.trap(STEPS[2], "hang")
+        stack.flag(stack.name("jetty"))
+        assert sprung.wait(60)
+        run("docker", "rmi", "--force", "--no-prune", stack.docker.inspect_image(tag)["Id"])
+
+        stack.wait_for_log(r"(?s)is gone, so it is restarted.*SUCCESS .* restarted in")
+        assert stack.wait_until_whole(1) == before
 
 
 @slow

@@ -122,6 +122,7 @@ def test_containers_have_no_privileges_and_only_apache_publishes_a_port(stack):
 
 def test_nothing_secret_or_forged_gets_from_a_request_into_the_log_or_an_incident(stack):
     victim = min(stack.workers())
+    assert stack.request(f"/do/throw;jsessionid=HUSH.{victim}?key=HUSH").status == 500
     forged = "%0A00:00:00.000%20SUCCESS%1B%5B2J"
     answer = stack.request(
         f"/do/loop;jsessionid=HUSH.{victim}?token=HUSH&HUSH&{forged}=1",

@@ -260,6 +260,9 @@ class World:
                     self.check_replacing(boxes[worker.id], drain)
                     self.doing[worker.name] = None
                     self.threads[worker.name] = self.replacement(boxes[worker.id], drain)
+                case policy.Kill(worker):
+                    assert boxes[worker.id].silence >= FROZEN_AFTER, "a drain was cut short"
+                    self.end(boxes[worker.id])
                 case policy.StartClone(worker):
                     self.threads[worker.name] = self.clone_start(boxes[worker.id])
 
@@ -277,7 +280,8 @@ class World:
 
     def is_coming(self, box):
         unstarted_clone = box.state == "created" and box.replaces
-        return box.does(Phase.STARTING) or box.state == "restarting" or unstarted_clone
+        silent = box.state == "running" and box.silence and not box.sigterms
+        return box.does(Phase.STARTING) or box.state == "restarting" or unstarted_clone or silent
 
     def check_closing(self, slot, box):
         if box and box.address == slot.address and self.serves(box):
@@ -289,15 +293,14 @@ class World:
             return
         assert self.is_dead(box), "a healthy worker was replaced"
         assert self.wanted[box.name] == "running", "the operator's worker was replaced"
-        assert not any(slot.active and slot.route == box.id for slot in self.slots.values()), (
-            "a worker was told to go while it was in rotation"
-        )
+        listed = any(slot.active and slot.route == box.id for slot in self.slots.values())
+        assert not (listed and self.apache_up), "a worker was told to go while it was in rotation"
         others = [other for other in self.boxes if other.name != box.name]
         out = {o.name for o in others if self.is_leaving(o) or (o.replaces and self.is_coming(o))}
         size = sum(wish == "running" for wish in self.wanted.values())
         # A worker that the operator is stopping counts until the sidecar has heard from it.
         size += sum(o.state == "running" != self.wanted[o.name] and not o.heard for o in others)
-        if not (box.replaces and box.phase is Phase.STARTING):
+        if box.silence < FROZEN_AFTER:
             assert len(out) + 1 <= max(1, size // 2) or not out, "more than half of the pool is out"
         if box.id in self.served_before and not any(map(self.serves, others)):
             waiting_helps = any(self.is_coming(o) or self.is_leaving(o) for o in others)

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 from harness.values import LOOP, dead, pool, slot, worker
 from jetty_watchdog.model import FROZEN_AFTER, SILENT_AFTER, Row, Slot, Snapshot
-from jetty_watchdog.policy import Activate, Deactivate, Replace, StartClone, Wait, plan
+from jetty_watchdog.policy import Activate, Deactivate, Kill, Replace, StartClone, Wait, plan
 
 
 def planned(snapshot):
@@ -8,6 +10,8 @@ def planned(snapshot):
         match action:
             case Replace(w, death, drain):
                 return f"{'drain' if drain else 'kill'} {w.name}: {death.cause}"
+            case Kill(w):
+                return f"end the drain of {w.name}"
             case StartClone(w):
                 return f"start {w.name}"
             case Wait(w, reason):
@@ -50,6 +54,12 @@ def test_a_successor_is_out_until_it_serves():
     assert planned(pool(worker(1, "starting", replaces="old"), dead(2), worker(3))) == [
         "w2 waits its turn: at most 1 may be out at once"
     ]
+
+
+def test_the_next_worker_goes_only_once_the_successor_is_in_rotation():
+    workers = worker(1, replaces="old"), dead(2), worker(3)
+    assert replaced(pool(*workers, slots=[Slot("free"), slot(2), slot(3)])) == []
+    assert replaced(pool(*workers)) == ["w2"]
 
 
 def test_no_replacement_begins_while_apache_could_not_take_up_the_successor():
@@ -104,10 +114,21 @@ def test_a_silent_worker_leaves_rotation_and_a_frozen_one_is_killed():
     assert planned(pool(worker(1, silence=FROZEN_AFTER), worker(2))) == ["kill w1: frozen"]
 
 
-def test_a_sidecar_that_hears_nobody_leaves_the_list_as_it_is():
+def test_a_frozen_worker_waits_for_nothing_and_the_last_one_that_serves_waits_for_it():
+    assert replaced(pool(worker(1, "starting", replaces="old"), worker(2, silence=99))) == ["w2"]
+    assert replaced(Snapshot((worker(1, silence=99),), None)) == ["w1"]
+    assert replaced(pool(dead(1), worker(2, silence=3))) == []
+    assert replaced(pool(dead(1), worker(2, silence=99))) == ["w2"]
+
+
+def test_a_frozen_worker_is_killed_in_its_drain_but_not_in_the_operator_s():
+    assert planned(pool(dead(1, silence=99, marked=True, in_hand=True))) == ["end the drain of w1"]
+    assert planned(pool(replace(worker(1, silence=99), terminated=True))) == []
+
+
+def test_a_sidecar_that_has_heard_nobody_yet_leaves_the_list_as_it_is():
     slots = [slot(1), slot(2)]
     assert planned(pool(worker(1, None), worker(2, None), slots=slots)) == []
-    assert planned(pool(worker(1, silence=5), worker(2, silence=5), slots=slots)) == []
 
 
 def test_a_worker_returns_to_its_own_slot_whatever_is_wrong_with_it():

@@ -39,9 +39,9 @@ def broken(module, right, wrong, monkeypatch):
     ("right", "wrong", "finding"),
     [
         ("snapshot.size // 2", "snapshot.size - 1", "more than half"),
-        ("serving <= {worker.name}", "False", "emptied itself"),
-        ("or worker.stopping", "", "operator's worker"),
-        ("silence < FROZEN_AFTER", "silence < 1", "could drain was killed"),
+        ("not serving - own", "False", "emptied itself"),
+        (" or not worker.member", "", "operator's worker"),
+        ("drain=not worker.frozen", "drain=False", "could drain was killed"),
         ("yield StartClone(worker)", "pass", "never came right"),
         ("slot.failed or ", "", "never came right"),
         ("if worker.phase is None:", "if False:", "healthy worker left rotation"),

@@ -13,7 +13,8 @@ class Listener:
     def __init__(self):
         self.incidents = {}
         self.lines = []
-        self.story = Story(Casebook(self))
+        self.last_heard = {}
+        self.story = Story(Casebook(self, self.last_heard))
 
     def record(self, incident):
         self.incidents[incident.run] = incident
@@ -23,6 +24,7 @@ class Listener:
 
     def hears(self, snapshot, *endings, now=0):
         self.lines.clear()
+        self.last_heard |= {w.id: w.reading.report for w in snapshot.workers if w.reading.report}
         self.story.tell(snapshot, plan(snapshot), endings, now)
         return self.lines
 
@@ -40,7 +42,10 @@ def test_an_idle_pool_logs_nothing(log):
     assert log.hears(pool(worker(1), worker(2, requests=9))) == []
 
 
-@pytest.mark.parametrize(("status", "lost"), [(0, "no request"), (137, "1 request")])
+@pytest.mark.parametrize(
+    ("status", "lost"),
+    [(0, "no request lost"), (137, "losing what was in flight: 1 request at its last heartbeat")],
+)
 def test_a_replacement_says_what_it_cost(log, status, lost):
     assert log.hears(pool(worker(1), dead(2, requests=4)), now=10) == [
         "w2 is dead: GET /report ran past its 3s limit, "
@@ -50,12 +55,17 @@ def test_a_replacement_says_what_it_cost(log, status, lost):
     leaving = dead(2, phase="draining", requests=1, marked=True, in_hand=True)
     assert log.hears(pool(worker(1), leaving)) == []
     successor = {"name": "w2", "replaces": "id2"}
-    ending = Ending("id2", "w2", status, "last words")
+    ending = Ending("id2", "w2", status, "at /a;jsessionid=HUSH?b=HUSH&c=HUSH x=1")
     assert log.hears(pool(worker(1), worker(3, None, **successor)), ending) == []
     assert log.hears(pool(worker(1), worker(3, **successor)), now=11.3) == [
-        f"w2 replaced in 1.3s, {lost} lost (2 of 2 serving) · incident 17"
+        f"w2 replaced in 1.3s, {lost} (2 of 2 serving) · incident 17"
     ]
-    assert log.incidents["run2"].log == "last words"
+    assert log.incidents["run2"].log == "at /a;jsessionid=…?b=…&c=… x=1"
+
+
+def test_a_start_that_takes_very_long_is_mentioned_once(log):
+    snapshot = pool(worker(1), worker(2, "starting"))
+    assert [len(log.hears(snapshot, now=now)) for now in (0, 299, 300, 900)] == [0, 0, 1, 0]
 
 
 def test_a_crash_is_an_incident_but_a_failed_start_is_one_line(log):

@@ -1,6 +1,7 @@
 import os
 import time
 import zipfile
+from contextlib import nullcontext
 
 import pytest
 from jetty_watchdog import webapps
@@ -73,15 +74,23 @@ def test_a_zip_that_is_no_application_is_named(tmp_path):
         webapps.unpack(war(tmp_path / "a.war", {"BOOT-INF/x": ""}), tmp_path / "out")
 
 
-def test_a_javax_application_is_refused_and_not_served_as_files(tmp_path):
-    library = war(tmp_path / "old.jar", {"Old.class": "javax/servlet/Filter"}).read_bytes()
-    old = {"WEB-INF/lib/old.jar": library}
-    with pytest.raises(SetupError, match=r"a\.war is built on javax\.servlet"):
-        webapps.unpack(war(tmp_path / "a.war", old), tmp_path / "a")
-
-    new = {**old, "WEB-INF/classes/New.class": "jakarta/servlet/Filter"}
-    webapps.unpack(war(tmp_path / "b.war", new), tmp_path / "b")
-    assert (tmp_path / "b/WEB-INF/classes/New.class").exists()
+@pytest.mark.parametrize(
+    ("own_class", "in_library", "refused"),
+    [
+        ("javax/servlet/Filter", "Other.class", True),
+        ("", webapps.INITIALIZER.format("javax"), True),
+        ("jakarta/servlet/Filter", webapps.INITIALIZER.format("javax"), False),
+        ("", "Cleaner.class", False),
+    ],
+)
+def test_a_javax_application_is_refused_and_not_served_as_files(
+    tmp_path, own_class, in_library, refused
+):
+    library = war(tmp_path / "a.jar", {in_library: "javax/servlet/Filter"}).read_bytes()
+    members = {"WEB-INF/lib/a.jar": library, "WEB-INF/classes/Own.class": own_class}
+    with pytest.raises(SetupError, match="built on javax") if refused else nullcontext():
+        webapps.unpack(war(tmp_path / "a.war", members), tmp_path / "out")
+        assert (tmp_path / "out/WEB-INF/classes/Own.class").exists()
 
 
 def test_the_fingerprint_follows_the_applications_and_nothing_else(tmp_path):

@@ -19,6 +19,7 @@ import org.slf4j.LoggerFactory;
 final class Drain {
     private static final Logger LOG = LoggerFactory.getLogger(Drain.class);
     private static final Duration POLL = Duration.ofMillis(5);
+    private static final Duration UNASKED_DRAIN_LIMIT = Duration.ofMinutes(2);
 
     /** For the applications' own shutdown code. Beside a runaway, that may wait for a lock in vain. */
     private static final Duration SHUTDOWN_LIMIT = Duration.ofSeconds(10);
@@ -34,13 +35,17 @@ final class Drain {
         this.clock = clock;
     }
 
-    /** Returns at once. The process exits with status 0 only if no bystander was cut off. */
-    void start() {
-        switch (status.advance(Status.Phase.DRAINING)) {
-            case STARTING -> Thread.ofPlatform().name("watchdog-drain").start(this::exit);
-            case READY -> Thread.ofPlatform().name("watchdog-drain").start(this::drain);
-            case DRAINING -> {}
-        }
+    /** Returns whether this call began it. The exit status is 0 only if no bystander was cut off. */
+    boolean start() {
+        Status.Phase before = status.advance(Status.Phase.DRAINING);
+        if (before == Status.Phase.DRAINING) return false;
+        Thread.ofPlatform().name("watchdog-drain").start(before == Status.Phase.READY ? this::drain : this::exit);
+        return true;
+    }
+
+    /** For a drain that nobody asked for, and that no SIGKILL will therefore end. */
+    void startWithDeadline() {
+        if (start()) Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(UNASKED_DRAIN_LIMIT, 1));
     }
 
     private void drain() {
@@ -54,7 +59,7 @@ final class Drain {
 
     private void exit() {
         Duration limit = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
-        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit));
+        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit, 0));
         try {
             if (clock.isStarted()) LifeCycle.stop(clock);
         } finally {
@@ -62,13 +67,13 @@ final class Drain {
         }
     }
 
-    private static void haltAfter(Duration limit) {
+    private static void haltAfter(Duration limit, int status) {
         try {
             Thread.sleep(limit);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        Runtime.getRuntime().halt(0);
+        Runtime.getRuntime().halt(status);
     }
 
     /**

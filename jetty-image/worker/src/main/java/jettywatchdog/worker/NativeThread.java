@@ -1,5 +1,7 @@
 package jettywatchdog.worker;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -38,10 +40,19 @@ record NativeThread(Thread thread, String id) {
     void demote() {
         DEMOTIONS.execute(() -> {
             try {
-                new ProcessBuilder("chrt", "--idle", "--pid", "0", id).inheritIO().start().waitFor();
+                if (usesCpu()) new ProcessBuilder("chrt", "--idle", "--pid", "0", id).inheritIO().start().waitFor();
             } catch (IOException | InterruptedException e) {
                 LOG.warn("Cannot lower the priority of a runaway: {}", e.toString());
             }
         });
+    }
+
+    /** A demotion cannot be undone, and a thread that only waits may well come back to serve others. */
+    private boolean usesCpu() throws IOException, InterruptedException {
+        for (int look = 0; look < 10; look++) {
+            Thread.sleep(2);
+            if (Files.readString(Path.of("/proc/self/task", id, "status"), ISO_8859_1).contains("State:\tR")) return true;
+        }
+        return false;
     }
 }

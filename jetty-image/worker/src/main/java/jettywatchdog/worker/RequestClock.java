@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Holds every request to the limit. A thread of the clock's own looks at the open requests on each
  * tick and charges the tick to those that the application is working on. Sampling keeps timers off
- * the request path, and it makes a pause of the whole JVM one late tick, which is charged to nobody.
+ * the request path, and it makes a pause of the whole JVM one late tick, of which little is charged.
  *
  * <p>The handler sees a request's first thread. As a listener on each context, the clock also sees
  * every container thread that comes back to the request later.
@@ -27,7 +27,7 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
     private static final Logger LOG = LoggerFactory.getLogger(RequestClock.class);
     private static final long TICK = Duration.ofMillis(5).toNanos();
     private static final long IDLE_TICK = Duration.ofMillis(50).toNanos();
-    private static final long PAUSE = Duration.ofMillis(150).toNanos();
+    private static final long LONGEST_TICK = Duration.ofMillis(100).toNanos();
 
     private final Duration limit;
     private final BiConsumer<Request, Overrun> onOverrun;
@@ -82,9 +82,8 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
         for (long previous = System.nanoTime(); isRunning(); ) {
             LockSupport.parkNanos(open.isEmpty() ? IDLE_TICK : TICK);
             long now = System.nanoTime();
-            long elapsed = now - previous;
+            long elapsed = Math.min(now - previous, LONGEST_TICK);
             previous = now;
-            if (elapsed > PAUSE) continue;
             for (TimedRequest request : open) {
                 if (request.charge(now, elapsed) >= limit.toNanos()) expire(request);
             }

@@ -90,10 +90,7 @@ public final class Worker implements LifeCycle.Listener {
         status.flagDead(overrun);
         flag.raise(overrun);
         // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
-        if (clock.runawayShare() >= 0.5) {
-            LOG.warn("Runaways hold half of the threads, so this worker exits");
-            drain.start();
-        }
+        if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
     }
 
     private static void refuseToStart(String reason) {
