@@ -12,11 +12,11 @@ images: docker
 	docker compose build
 
 test: lint images
-	$(BIN)/pytest -m 'not slow' $(ARGS)
+	$(BIN)/pytest -m 'not slow and not long' $(ARGS)
 
-# The slow tests mostly wait, so they run side by side.
 test-full: test
-	$(BIN)/pytest -m slow --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -m long --numprocesses 3 --dist worksteal $(ARGS)
 
 soak: python images
 	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)

@@ -5,7 +5,7 @@ x-locked-down: &locked-down
   pull_policy: never
   read_only: true
   cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
+  security_opt: ["no-new-privileges=true"]
   logging:
     driver: json-file
     options: {max-size: 10m, max-file: "3"}

@@ -13,8 +13,8 @@ def shop(tmp_path_factory):
 def new_stack(tmp_path, request):
     """Makes stacks that are not up yet, and removes them afterwards."""
     stacks = []
-    # Slow tests run side by side and start many JVMs, whose optimising compiler would take the CPU.
-    slow = request.node.get_closest_marker("slow")
+    # These tests start many JVMs, and would spend much of their time in the optimising compiler.
+    slow = {"slow", "long"} & {marker.name for marker in request.node.iter_markers()}
     defaults = {"JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"} if slow else {}
 
     def make(**settings):

@@ -11,6 +11,7 @@ from harness.load import Load
 from harness.waiting import wait_for
 
 slow = pytest.mark.slow
+long = pytest.mark.long
 
 
 def start_slowly(stack, seconds):
@@ -36,7 +37,7 @@ def test_runaways_on_every_worker_are_replaced_in_turn(stack):
     overrun_everywhere(stack, timeout=90)
 
 
-@slow
+@long
 def test_runaways_on_every_worker_of_an_application_that_starts_slowly(own_stack):
     start_slowly(own_stack, 70)
     overrun_everywhere(own_stack, timeout=400)
@@ -113,7 +114,7 @@ def test_without_a_sidecar_a_worker_refuses_its_own_runaways_and_bodies_get_thre
     assert post("fine") == 503
 
 
-@slow
+@long
 @pytest.mark.parametrize("start", [0, 70])
 def test_reloading_a_loop_for_two_minutes_costs_few_workers_and_a_trial_lifts_it(own_stack, start):
     stack, path = own_stack, "/do/loop-if?file=bug"
@@ -176,7 +177,7 @@ def test_a_runaway_lets_go_of_its_row_lock_when_it_is_killed(with_ledger):
     assert stack.shell(stack.name("ledger"), "psql -Atc 'table accounts'").stdout == "1\n"
 
 
-@slow
+@long
 @pytest.mark.parametrize("start", [0, 70])
 def test_a_stalled_dependency_is_named_once_and_replacements_are_spaced_out(with_ledger, start):
     stack = with_ledger

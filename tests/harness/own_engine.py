@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from harness.stack import run
@@ -41,19 +42,24 @@ class OwnEngine:
             self.start()
             run("docker", "save", "--output", self.folder / "images.tar", *IMAGES)
             self.docker("load", "--input", self.folder / "images.tar")
-        except BaseException:
-            self.__exit__()
+        except BaseException as failure:
+            self.__exit__(failure)
             raise
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self.stop()
         run("ip", "link", "delete", self.name)
         run("ip", "netns", "delete", self.name)
+        if failure:
+            print((self.folder / "log").read_text()[-3000:])
+        self._unmount()
+        shutil.rmtree(self.folder)
+
+    def _unmount(self):
         mounts = [line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()]
         for mount in sorted((m for m in mounts if m.startswith(f"{self.folder}/")), reverse=True):
             run("umount", mount)
-        shutil.rmtree(self.folder)
 
     def docker(self, *arguments, check=True):
         return run("docker", f"--host=unix://{self.socket}", *arguments, check=check)
@@ -87,8 +93,15 @@ class OwnEngine:
         """The engine and all its containers end at once, with no chance to note it."""
         containers = self.docker("ps", "--quiet").stdout.split()
         pids = self.docker("inspect", "--format={{.State.Pid}}", *containers).stdout.split()
+        containerd = (self.folder / "run/containerd/containerd.pid").read_text()
+        shims = run("ps", "-o", "ppid=", "-p", ",".join(pids)).stdout.split()
         self.process.kill()
         self.process.wait()
-        for pid in filter(None, map(int, pids)):
-            os.kill(pid, signal.SIGKILL)
+        for pid in filter(None, map(int, [containerd, *shims, *pids])):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not any(Path(f"/proc/{pid}/ns/net").exists() for pid in pids))
+        # What a reboot clears.
+        self._unmount()
+        shutil.rmtree(self.folder / "run")
         (self.folder / "pid").unlink()
