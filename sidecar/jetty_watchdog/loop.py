@@ -33,7 +33,7 @@ class Sidecar:
         self._probes = Probes(secrets.read("probe"), wake)
         self._events = Events(self._engine, wake)
         self._replacer = Replacer(self._engine, self._events, wake)
-        self._story = Story(Casebook(self._store, self._probes.last_heard))
+        self._story = Story(Casebook(self._store, self._probes.last_heard), time.monotonic())
         self._streak = Streak()
         self._docker_outage = Outage("Docker", "no worker can be replaced")
         self._apache_outage = Outage("Apache", "its worker list cannot change", patience=10)
@@ -48,6 +48,8 @@ class Sidecar:
         _in_background(self._events.follow)
         _in_background(self._store.follow)
         _in_background(release.watch)
+        # If a replacement was interrupted, only the database still knows its cause.
+        self._store.has_read.wait(2)
         while True:
             self._woken.clear()
             self._woken.wait(self._pass())
@@ -69,6 +71,8 @@ class Sidecar:
         except balancer.BalancerError as error:  # No worker has been told to go yet.
             self._apache_outage.failed(error)
             return RETRY
+        if snapshot.slots is not None:
+            self._apache_outage.worked()
         self._story.tell(snapshot, actions, self._events.take_endings(), now)
         self._story.stall(self._streak.stalled_at)
         self._story.quarantine(self._probes.relay.entries)
@@ -95,12 +99,10 @@ class Sidecar:
 
     def _slots(self) -> tuple[Slot, ...] | None:
         try:
-            slots = self._balancer.slots()
+            return self._balancer.slots()
         except balancer.BalancerError as error:
             self._apache_outage.failed(error)
             return None
-        self._apache_outage.worked()
-        return slots
 
     def _act(self, action: Action) -> None:
         match action:

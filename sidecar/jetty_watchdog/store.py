@@ -34,6 +34,7 @@ MOST_UNSTORED = 500
 class Store:
     def __init__(self, password: str, wake: Callable[[], None]) -> None:
         self.flags: tuple[Row, ...] = ()  # The dead rows, as last read.
+        self.has_read = threading.Event()
         self._password = password
         self._wake = wake
         self._outage = Outage("The database", "incidents will be stored later", patience=15)
@@ -103,6 +104,7 @@ class Store:
         if flags != self.flags:
             self.flags = flags
             self._wake()
+        self.has_read.set()
         if self._workers is None:
             return
         writes, deletions = roster.corrections(rows, self._workers)

@@ -20,7 +20,8 @@ CAUSES = {
 
 
 class Story:
-    def __init__(self, casebook: Casebook) -> None:
+    def __init__(self, casebook: Casebook, began_at: float) -> None:
+        self._began_at = began_at
         self._casebook = casebook
         self._found_dead: dict[str, float] = {}
         self._waits: set[tuple[str, str]] = set()
@@ -52,7 +53,9 @@ class Story:
 
     def quarantine(self, entries: frozenset[Entry]) -> None:
         for entry in entries:
-            if entry.pause == self._pauses.get(entry.key, 0):
+            # A sidecar that has just started hears of old entries too.
+            changed_at = entry.due - entry.pause
+            if entry.pause == self._pauses.get(entry.key, 0) or changed_at < self._began_at:
                 continue
             if entry.pause:
                 logger.info(f"{entry.request} is in quarantine for {entry.pause}s for its client")

@@ -5,6 +5,7 @@ from harness.values import dead, pool, worker
 from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.endings import Ending
 from jetty_watchdog.policy import plan
+from jetty_watchdog.quarantine import Entry
 from jetty_watchdog.story import Story
 from loguru import logger
 
@@ -14,7 +15,7 @@ class Listener:
         self.incidents = {}
         self.lines = []
         self.last_heard = {}
-        self.story = Story(Casebook(self, self.last_heard))
+        self.story = Story(Casebook(self, self.last_heard), began_at=0)
 
     def record(self, incident):
         self.incidents[incident.run] = incident
@@ -61,6 +62,18 @@ def test_a_replacement_says_what_it_cost(log, status, lost):
         f"w2 replaced in 1.3s, {lost} (2 of 2 serving) · incident 17"
     ]
     assert log.incidents["run2"].log == "at /a;jsessionid=…?b=…&c=… x=1"
+
+
+def test_a_quarantine_is_told_when_it_changes_and_not_again_by_the_next_sidecar(log):
+    old = Entry("old", 1, "GET /old", strikes=1, pause=30, due=10, on_trial=False)
+    new = replace(old, key="new", request="GET /new", due=31)
+    log.lines.clear()
+    for entry in (new, replace(new, on_trial=True), replace(new, pause=0)):
+        log.story.quarantine(frozenset({old, entry}))
+    assert log.lines == [
+        "GET /new is in quarantine for 30s for its client",
+        "GET /new has passed its trial and is out of quarantine",
+    ]
 
 
 def test_a_start_that_takes_very_long_is_mentioned_once(log):
