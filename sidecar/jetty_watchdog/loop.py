@@ -73,9 +73,11 @@ class Sidecar:
             return RETRY
         if snapshot.slots is not None:
             self._apache_outage.worked()
+        going = [action.worker for action in actions if isinstance(action, Replace)]
+        self._streak = self._streak.after_replacing(going, now)
         self._story.tell(snapshot, actions, self._events.take_endings(), now)
         self._story.stall(self._streak.stalled_at)
-        self._story.quarantine(self._probes.relay.entries)
+        self._story.quarantine(self._probes.relay.entries, now)
         self._remember(snapshot)
         return self._pause_after(snapshot, actions)
 

@@ -3,7 +3,7 @@
 New workers cure nothing then, and each one costs a cold start, so replacements are spaced out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -28,29 +28,32 @@ class Streak:
     last_replacement: float = 0
     quiet_at: float = 0
     stalled_at: str | None = None  # The place, from the moment that every worker has died so.
-    seen: Mapping[str, tuple[int, bool]] = field(default_factory=dict)  # Overruns, and leaving.
+    overruns: Mapping[str, int] = field(default_factory=dict)  # By run, as last seen.
 
     def after(self, snapshot: Snapshot, now: float) -> Self:
-        streak = self if now < self.quiet_at else type(self)(seen=self.seen)
-        seen, place = {}, None
-        for worker in filter(died_waiting, snapshot.workers):
-            report = worker.reading.report
-            assert report and report.overrun
-            overruns, leaving = self.seen.get(report.run, (None, False))
-            seen[report.run] = (report.overruns, worker.leaving)
-            place = report.overrun.place
-            if overruns != report.overruns:
-                quiet_at = now + QUIET + 2 * report.overrun.limit
+        streak = self if now < self.quiet_at else type(self)()
+        overruns, place = {}, None
+        for report in (worker.reading.report for worker in snapshot.workers):
+            if not (report and report.overrun and report.overrun.waits_for_outside):
+                continue
+            overruns[report.run], place = report.overruns, report.overrun.place
+            if report.overruns != self.overruns.get(report.run):
                 streak = replace(
-                    streak, quiet_at=quiet_at, deaths=streak.deaths + (overruns is None)
+                    streak,
+                    deaths=streak.deaths + (report.run not in self.overruns),
+                    quiet_at=now + QUIET + 2 * report.overrun.limit,
                 )
-            if worker.leaving and not leaving:
-                streak = replace(streak, replacements=streak.replacements + 1, last_replacement=now)
 
         everywhere = all(died_waiting(worker) for worker in snapshot.workers if worker.ready)
         if everywhere and streak.deaths >= max(2, snapshot.size) and not streak.stalled_at:
             streak = replace(streak, stalled_at=place)
-        return replace(streak, seen=seen)
+        return replace(streak, overruns=overruns)
+
+    def after_replacing(self, workers: Iterable[Worker], now: float) -> Self:
+        count = sum(died_waiting(worker) and not worker.leaving for worker in workers)
+        if not count:
+            return self
+        return replace(self, replacements=self.replacements + count, last_replacement=now)
 
     def pausing(self, size: int, now: float) -> bool:
         """Each worker is replaced once without delay, in case that is the cure."""

@@ -29,6 +29,7 @@ class Story:
         self._serving: set[str] = set()
         self._stalled_at: str | None = None
         self._pauses: dict[str, int] = {}
+        self._told_at: dict[str, float] = {}
 
     def tell(
         self, snapshot: Snapshot, actions: Sequence[Action], endings: Iterable[Ending], now: float
@@ -51,16 +52,21 @@ class Story:
             logger.info(f"Requests no longer overrun at {self._stalled_at}")
         self._stalled_at = place
 
-    def quarantine(self, entries: frozenset[Entry]) -> None:
+    def quarantine(self, entries: frozenset[Entry], now: float) -> None:
+        """One bad page is quarantined for client after client, which is worth a line a minute."""
+        self._told_at = {line: at for line, at in self._told_at.items() if now - at < 60}
         for entry in entries:
             # A sidecar that has just started hears of old entries too.
-            changed_at = entry.due - entry.pause
-            if entry.pause == self._pauses.get(entry.key, 0) or changed_at < self._began_at:
+            old = entry.due - entry.pause < self._began_at
+            if old or entry.pause == self._pauses.get(entry.key, 0) or self._stalled_at:
                 continue
             if entry.pause:
-                logger.info(f"{entry.request} is in quarantine for {entry.pause}s for its client")
+                line = f"{entry.request} is in quarantine for {entry.pause}s for its client"
             else:
-                logger.info(f"{entry.request} has passed its trial and is out of quarantine")
+                line = f"{entry.request} has passed its trial and is out of quarantine"
+            if line not in self._told_at:
+                self._told_at[line] = now
+                logger.info(line)
         self._pauses = {entry.key: entry.pause for entry in entries}
 
     def _deaths(self, snapshot: Snapshot, now: float) -> None:

@@ -207,6 +207,7 @@ def test_a_stalled_dependency_is_named_once_and_replacements_are_spaced_out(with
         assert book().text == "booked"
 
     assert stack.log().count("wait in vain on every worker, at shop.Shop.sql(Shop.java:") == 1
+    assert deaths(stack) == stack.log().count("waiting on the network at shop.Shop.sql")
     times = [3600 * int(h) + 60 * int(m) + float(s) for h, m, s in replaced]
     for earlier, later, pause in zip(times[2:], times[3:], (10, 20, 40), strict=False):
         assert (later - earlier) % 86400 >= pause - 0.5
@@ -223,4 +224,5 @@ def test_a_worker_whose_runaways_hold_half_of_its_threads_restarts_itself(new_st
         assert stack.docker.inspect_container(victim)["RestartCount"] == 0
         stack.overrun(victim, "sleep")
         wait_for(lambda: stack.docker.inspect_container(victim)["RestartCount"] == 1)
+        stack.docker.start(stack.name("sidecar"))
         stack.wait_until_whole(2)

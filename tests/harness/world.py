@@ -258,6 +258,7 @@ class World:
                     self.slots = self.slots | {slot.name: replace(slot, active=False)}
                 case policy.Replace(worker, drain=drain):
                     self.check_replacing(boxes[worker.id], drain)
+                    self.streak = self.streak.after_replacing([worker], self.now)
                     self.doing[worker.name] = None
                     self.threads[worker.name] = self.replacement(boxes[worker.id], drain)
                 case policy.Kill(worker):

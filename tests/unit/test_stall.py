@@ -31,9 +31,7 @@ def test_replacements_are_spaced_ever_further_apart_up_to_a_limit():
         streak = streak.after(pool(*(waiting(n, now) for n in ids)), now)
         if not streak.pausing(2, now):
             times.append(now)
-            streak = streak.after(
-                pool(waiting(ids[0], now, marked=True), waiting(ids[1], now)), now
-            )
+            streak = streak.after_replacing([waiting(ids[0])], now)
             ids = [ids[1], ids[1] + 1]
     gaps = [later - earlier for earlier, later in pairwise(times)]
     assert gaps == [1, 10, 20, 40, 80, 160, 320, 600, 600, 600]

@@ -69,7 +69,7 @@ def test_a_quarantine_is_told_when_it_changes_and_not_again_by_the_next_sidecar(
     new = replace(old, key="new", request="GET /new", due=31)
     log.lines.clear()
     for entry in (new, replace(new, on_trial=True), replace(new, pause=0)):
-        log.story.quarantine(frozenset({old, entry}))
+        log.story.quarantine(frozenset({old, entry, replace(entry, key="another client")}), 5)
     assert log.lines == [
         "GET /new is in quarantine for 30s for its client",
         "GET /new has passed its trial and is out of quarantine",
