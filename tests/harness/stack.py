@@ -97,9 +97,10 @@ class Stack:
         return self.compose("up", "-d", "--wait", "--no-build", check=check)
 
     def destroy(self):
-        # Only what carries this project's label.
-        for container in self.containers():
-            self.docker.remove_container(container["Id"], force=True, v=True)
+        # The sidecar first, or it could make a clone meanwhile.
+        for labels in (["service=sidecar"], []):
+            for container in self.containers(*labels):
+                self.docker.remove_container(container["Id"], force=True, v=True)
         self.compose("down", "-v")
 
     def containers(self, *labels):
