@@ -1,4 +1,4 @@
-# Every target first sets up what this machine lacks: see scripts/setup.py.
+# Every target but lock first sets up what this machine lacks: see scripts/setup.py.
 
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'

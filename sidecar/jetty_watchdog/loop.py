@@ -55,7 +55,10 @@ class Sidecar:
             self._woken.wait(self._pass())
 
     def _pass(self) -> float:
-        """Returns how long the next pass can wait if nothing happens."""
+        """Returns how long the next pass can wait if nothing happens.
+
+        One that fails gives no sign of life, since only a restart mounts a new engine's socket.
+        """
         try:
             snapshot = self._observe()
         except engine.ERRORS as error:

@@ -45,7 +45,7 @@ class Up:
 def needs_snapshot(up: Up, last: Up | None, started: bool, in_use: bool) -> bool:
     if last is None or not started or up.setting != last.setting:
         return True
-    # A new image also makes a new init container, but then the workers are still running.
+    # A new image also makes a new init container. Workers that run on must keep their version.
     return up.container != last.container and not in_use
 
 

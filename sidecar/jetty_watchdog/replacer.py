@@ -46,9 +46,11 @@ class Replacer:
         threading.Thread(target=send, daemon=True).start()
 
     def _replace(self, worker: Container, drain: bool) -> None:
-        self._engine.mark(worker)
-        # Nothing in a container's state shows who stopped it, but a second SIGTERM is not ours.
+        # Nothing in a container's state shows who stopped it, but only one SIGTERM is ours.
         before = self._events.sigterms(worker.id)
+        if before and not worker.marked:
+            return
+        self._engine.mark(worker)
         status = self._engine.stop(worker, drain)
         log = self._engine.last_lines(worker.id)
         by_operator = self._events.sigterms(worker.id) - before > 1

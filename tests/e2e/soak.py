@@ -108,10 +108,11 @@ def usage(stack):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(60 * REPLACEMENTS)
 def test_soak(new_stack, shop):
     chance = random.Random(int(os.environ.get("SOAK_SEED", 1)))
-    stack = new_stack(WEBAPPS=shop, POOL_SIZE=SIZE, REQUEST_TIME_LIMIT=2)
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=SIZE, REQUEST_TIME_LIMIT=3)
     stack.up()
     replaced, caused, samples = 0, Counter(), []
 

@@ -1,10 +1,13 @@
 """The clock counts the application's time, and nothing else."""
 
+import http.client
 import random
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+
+import pytest
 
 from harness.load import Load, summary
 from harness.waiting import wait_for
@@ -72,6 +75,21 @@ def test_a_drain_waits_until_a_slow_client_has_its_whole_download(stack):
         assert read_slowly(response, size, seconds=6) == pattern(size)
     stack.wait_until_whole(without=[victim])
     stack.wait_for_log("no request lost")
+
+
+@pytest.mark.slow
+def test_a_bystander_that_outlasts_the_drain_limit_is_cut_off_and_counted(new_stack, shop):
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=2, DRAIN_LIMIT="3s")
+    stack.up()
+    victim, name = min(stack.workers().items())
+    with stack.connect() as connection:
+        headers = {"Cookie": f"JSESSIONID=x.{victim}"}
+        connection.request("GET", "/do/drip?count=100&ms=250", headers=headers)
+        response = connection.getresponse()
+        stack.flag(name)
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
+    stack.wait_for_log("replaced in .*, losing what was in flight: 1 request at its last heartbeat")
 
 
 def test_a_drain_waits_for_work_that_goes_on_after_its_answer(stack):

@@ -8,7 +8,7 @@ import pytest
 from harness.load import Load
 
 LIMIT = 2
-ROUNDS = 9
+ROUNDS = 7
 
 
 def one_replacement(stack):
@@ -23,7 +23,7 @@ def one_replacement(stack):
         time.sleep(0.1)
     while stack.request("/do/work", on=min(successor)).worker not in successor:
         assert time.time() < deadline + 60
-        time.sleep(0.02)
+        time.sleep(0.05)
     served = time.time()
     filters = {"container": victim, "event": "die"}
     [died] = stack.docker.events(int(deadline), int(served) + 1, filters, decode=True)

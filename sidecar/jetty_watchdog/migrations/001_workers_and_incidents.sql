@@ -17,7 +17,7 @@ create table incidents (
     overrun jsonb,            -- The request, its id, the limit, and the thread's state and stack.
     bystanders integer,       -- Other requests on the worker when it left rotation.
     lost integer,             -- Those of them that were cut off.
-    seconds real,             -- From the flag until the successor served.
+    seconds real,             -- From the sidecar's learning of it until the successor served.
     log text                  -- The worker's last lines.
 );
 

@@ -7,7 +7,7 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
-/** Applies the quarantine to requests. It sits inside the clock, and does nothing while that is empty. */
+/** Applies the quarantine to requests. It sits inside the clock. An empty quarantine costs nothing. */
 final class QuarantineHandler extends Handler.Wrapper {
     private final Quarantine quarantine;
     private final Fingerprints fingerprints;
