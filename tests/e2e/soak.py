@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from harness.load import Load
 
 REPLACEMENTS = int(os.environ.get("SOAK_REPLACEMENTS", 300))

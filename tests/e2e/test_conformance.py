@@ -10,6 +10,7 @@ import zlib
 from contextlib import suppress
 
 import pytest
+
 from harness.load import summary
 from harness.stack import free_port
 from harness.waiting import wait_for

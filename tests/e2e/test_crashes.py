@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from harness.load import Load
 from harness.waiting import wait_for
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import java
 from harness.docker_proxy import DockerProxy
 from harness.load import Load

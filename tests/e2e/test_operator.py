@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import pytest
+
 from harness.load import Load
 from harness.waiting import wait_for
 

@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import pytest
+
 from harness.load import Load
 from harness.stack import ROOT, run
 

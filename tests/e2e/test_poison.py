@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import java
 from harness.load import Load
 from harness.waiting import wait_for

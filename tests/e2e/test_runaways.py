@@ -7,6 +7,7 @@ import time
 import uuid
 
 import pytest
+
 from harness.load import Load
 from harness.stack import ROOT
 from harness.waiting import wait_for

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import java
 from harness.waiting import wait_for
 

@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+
 from harness.stack import run
 from harness.waiting import wait_for
 

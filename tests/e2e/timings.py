@@ -5,6 +5,7 @@ import time
 from contextlib import nullcontext
 
 import pytest
+
 from harness.load import Load
 
 LIMIT = 2

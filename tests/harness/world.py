@@ -4,11 +4,10 @@ import itertools
 import random
 from dataclasses import dataclass, replace
 
+from harness.values import LOOP
 from jetty_watchdog import model
 from jetty_watchdog.model import FROZEN_AFTER, Container, Phase, Reading, Report, Row, Slot
 from jetty_watchdog.stall import Streak
-
-from harness.values import LOOP
 
 WAIT = replace(LOOP, state="WAITING")
 SLOTS = 8

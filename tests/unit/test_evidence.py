@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 import pytest
-from harness.values import LOOP
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from loguru import logger
+
+from harness.values import LOOP
 from jetty_watchdog import log
 from jetty_watchdog.probe import parse_report
 from jetty_watchdog.quarantine import Entry, merged
-from loguru import logger
 
 RUN = "0f8fad5b-d9cb-469f-a165-70867728950e"
 ENTRY = Entry("key", 7, "GET /report", 1, 30, 130.0, False)

@@ -5,6 +5,7 @@ import sys
 import types
 
 import pytest
+
 from harness.world import World
 from jetty_watchdog import model, policy
 

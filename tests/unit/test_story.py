@@ -1,13 +1,14 @@
 from dataclasses import replace
 
 import pytest
+from loguru import logger
+
 from harness.values import dead, pool, worker
 from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.endings import Ending
 from jetty_watchdog.policy import plan
 from jetty_watchdog.quarantine import Entry
 from jetty_watchdog.story import Story
-from loguru import logger
 
 
 class Listener:

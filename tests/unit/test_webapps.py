@@ -4,6 +4,7 @@ import zipfile
 from contextlib import nullcontext
 
 import pytest
+
 from jetty_watchdog import webapps
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.release import Up, needs_snapshot
