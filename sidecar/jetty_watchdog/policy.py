@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jetty_watchdog.model import Death, Slot, Snapshot, Worker
+from jetty_watchdog.model import Death, Phase, Slot, Snapshot, Worker
 from jetty_watchdog.stall import died_waiting
 
 
@@ -92,7 +92,7 @@ def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
             reason = "keeps serving for now, since replacements have not helped"
         elif len(out - own) >= most_out:
             reason = f"waits its turn: at most {most_out} may be out at once"
-        elif worker.ready and not serving - own and coming - own:
+        elif worker.phase is Phase.READY and not serving - own and coming - own:
             reason = "keeps serving until another worker is ready"
         else:
             reason = None

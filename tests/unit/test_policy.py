@@ -76,6 +76,7 @@ def test_the_last_worker_keeps_serving_only_while_another_is_on_its_way():
     assert planned(pool(dead(1), worker(2, "starting"))) == [
         "w1 keeps serving until another worker is ready"
     ]
+    assert replaced(pool(dead(1, silence=SILENT_AFTER), worker(2, "starting"))) == []
     assert replaced(pool(dead(1), worker(2, state="exited"))) == ["w1"]
 
 

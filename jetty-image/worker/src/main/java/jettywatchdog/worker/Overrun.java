@@ -14,11 +14,15 @@ record Overrun(String request, String requestId, Duration limit, Thread.State st
 
     static Overrun capture(Request request, Thread thread, Duration limit) {
         return new Overrun(
-                describe(request.getMethod(), request.getHttpURI().getPath(), request.getHttpURI().getQuery()),
+                describe(request),
                 ErrorPage.idOf(request),
                 limit,
                 thread.getState(),
                 List.of(thread.getStackTrace()));
+    }
+
+    static String describe(Request request) {
+        return describe(request.getMethod(), request.getHttpURI().getPath(), request.getHttpURI().getQuery());
     }
 
     /** For example {@code GET /report?month=…}. */

@@ -42,8 +42,8 @@ final class QuarantineHandler extends Handler.Wrapper {
         return true;
     }
 
-    void overran(Request request, Overrun overrun) {
+    void overran(Request request) {
         boolean hasBody = request.getLength() > 0 || request.getHeaders().contains(HttpHeader.TRANSFER_ENCODING);
-        quarantine.overran(fingerprints.of(request), overrun.request(), hasBody);
+        quarantine.overran(fingerprints.of(request), Overrun.describe(request), hasBody);
     }
 }

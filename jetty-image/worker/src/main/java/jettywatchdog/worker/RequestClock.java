@@ -30,10 +30,10 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
     private static final long LONGEST_TICK = Duration.ofMillis(100).toNanos();
 
     private final Duration limit;
-    private final BiConsumer<Request, Overrun> onOverrun;
+    private final BiConsumer<Request, Thread> onOverrun;
     private final Set<TimedRequest> open = ConcurrentHashMap.newKeySet();
 
-    RequestClock(Duration limit, BiConsumer<Request, Overrun> onOverrun) {
+    RequestClock(Duration limit, BiConsumer<Request, Thread> onOverrun) {
         this.limit = limit;
         this.onOverrun = onOverrun;
     }
@@ -92,7 +92,7 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
 
     private void expire(TimedRequest request) {
         try {
-            request.expire(limit, onOverrun);
+            request.expire(onOverrun);
         } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
             LOG.warn("Failed to end an overdue request", e);
         }

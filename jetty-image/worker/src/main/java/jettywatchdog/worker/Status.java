@@ -32,9 +32,16 @@ final class Status {
         return before;
     }
 
-    /** The first runaway is the cause of death. */
+    synchronized boolean isDead() {
+        return overrun != null;
+    }
+
     synchronized void flagDead(Overrun cause) {
-        if (overrun == null) overrun = cause;
+        overrun = cause;
+        countOverrun();
+    }
+
+    synchronized void countOverrun() {
         overruns++;
         changed();
     }

@@ -1,6 +1,5 @@
 package jettywatchdog.worker;
 
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -83,7 +82,7 @@ final class TimedRequest extends Request.Wrapper {
     }
 
     /** Declares the request a runaway and answers its client, unless the application has just let go. */
-    void expire(Duration limit, BiConsumer<Request, Overrun> beforeAnswering) {
+    void expire(BiConsumer<Request, Thread> beforeAnswering) {
         NativeThread thread;
         synchronized (this) {
             thread = workingThread();
@@ -91,8 +90,8 @@ final class TimedRequest extends Request.Wrapper {
             runaway = true;
         }
         try {
-            // The stack comes first: a loop that writes unwinds once its response is taken away.
-            beforeAnswering.accept(this, Overrun.capture(this, thread.thread(), limit));
+            // The evidence comes first: a loop that writes unwinds once its response is taken away.
+            beforeAnswering.accept(this, thread.thread());
         } finally {
             stream.takeOver(this);
             thread.demote();

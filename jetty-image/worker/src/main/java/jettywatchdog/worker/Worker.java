@@ -1,6 +1,7 @@
 package jettywatchdog.worker;
 
 import java.io.IOException;
+import java.time.Duration;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
@@ -19,6 +20,7 @@ public final class Worker implements LifeCycle.Listener {
 
     private final Server server;
     private final ServerConnector ajp;
+    private final Duration limit;
     private final Status status;
     private final RequestClock clock;
     private final Quarantine quarantine;
@@ -29,9 +31,10 @@ public final class Worker implements LifeCycle.Listener {
     private Worker(Server server, ServerConnector ajp, Settings settings) throws IOException {
         this.server = server;
         this.ajp = ajp;
+        this.limit = settings.limit();
         this.status = new Status(settings.container());
-        this.clock = new RequestClock(settings.limit(), this::onOverrun);
-        this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, settings.limit().toSeconds(), status::changed);
+        this.clock = new RequestClock(limit, this::onOverrun);
+        this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, limit.toSeconds(), status::changed);
         this.gate = new QuarantineHandler(quarantine, new Fingerprints(Secrets.read("quarantine")));
         this.flag = new DeadFlag(status);
         this.drain = new Drain(status, ajp, clock);
@@ -85,10 +88,16 @@ public final class Worker implements LifeCycle.Listener {
         refuseToStart("The application failed to start: " + root + ". Its stack trace is in the worker's log.");
     }
 
-    private void onOverrun(Request request, Overrun overrun) {
-        if (gate.isStarted()) gate.overran(request, overrun);
-        status.flagDead(overrun);
-        flag.raise(overrun);
+    private void onOverrun(Request request, Thread thread) {
+        if (gate.isStarted()) gate.overran(request);
+        // Taking a stack stops every thread, slowly among spinning ones, so only the first is taken.
+        if (status.isDead()) {
+            status.countOverrun();
+        } else {
+            Overrun overrun = Overrun.capture(request, thread, limit);
+            status.flagDead(overrun);
+            flag.raise(overrun);
+        }
         // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
         if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
     }
