@@ -220,7 +220,8 @@ def test_a_worker_whose_runaways_hold_half_of_its_threads_restarts_itself(new_st
     stack.up()
     stack.compose("stop", "sidecar")
     victim = min(stack.workers())
-    with Load(stack), ThreadPoolExecutor(130) as threads:
+    # Fewer than one httpd process has threads: when they run out, it closes idle connections.
+    with Load(stack), ThreadPoolExecutor(50) as threads:
         list(threads.map(lambda _: stack.overrun(victim, "sleep"), range(519)))
         assert stack.docker.inspect_container(victim)["RestartCount"] == 0
         stack.overrun(victim, "sleep")
