@@ -26,10 +26,7 @@ def test_a_frozen_jvm_leaves_rotation_and_is_replaced(stack):
 
 def test_a_pause_longer_than_the_limit_costs_no_worker_and_no_request(stack):
     before = stack.workers()
-    with Load(stack), stack.connect() as connection:
-        headers = {"Cookie": f"JSESSIONID=x.{min(before)}"}
-        connection.request("GET", "/do/drip?count=2&ms=700", headers=headers)
-        in_flight = connection.getresponse()
+    with Load(stack), stack.drip(min(before), count=2, ms=700) as in_flight:
         stack.signal(min(before), "java", "STOP")
         time.sleep(3)
         stack.signal(min(before), "java", "CONT")

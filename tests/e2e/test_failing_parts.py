@@ -247,10 +247,7 @@ def test_an_engine_restart_and_a_cold_boot_in_a_replacement_end_in_a_whole_pool(
         stack.up()
         for go_down in (engine.stop, engine.cut_power):
             victim, name = min(stack.workers().items())
-            with stack.connect() as connection:
-                headers = {"Cookie": f"JSESSIONID=x.{victim}"}
-                connection.request("GET", "/do/drip?count=8&ms=1000", headers=headers)
-                in_flight = connection.getresponse()
+            with stack.drip(victim, count=8, ms=1000) as in_flight:
                 stack.flag(name)
                 wait_for(lambda: any(each.endswith(".dead") for each in stack.workers().values()))
                 go_down()

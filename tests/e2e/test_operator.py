@@ -30,10 +30,7 @@ def draining(stack, number):
     """Flags a worker that has a request of some seconds to finish, and checks that it did."""
     name = stack.name("jetty", number)
     victim = stack.docker.inspect_container(name)["Id"][:12]
-    with stack.connect() as connection:
-        headers = {"Cookie": f"JSESSIONID=x.{victim}"}
-        connection.request("GET", "/do/drip?count=6&ms=1000", headers=headers)
-        response = connection.getresponse()
+    with stack.drip(victim, count=6, ms=1000) as response:
         stack.flag(name)
         wait_for(lambda: b"Draining" in stack.docker.logs(victim))
         yield victim

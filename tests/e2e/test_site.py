@@ -60,10 +60,7 @@ def test_a_session_sticks_to_its_worker_whatever_its_cookie_is_called(stack, coo
 
 def test_a_request_goes_to_the_least_busy_worker(stack):
     busy = min(stack.workers())
-    with stack.connect() as connection:
-        headers = {"Cookie": f"JSESSIONID=x.{busy}"}
-        connection.request("GET", "/do/drip?count=1&ms=1500", headers=headers)
-        response = connection.getresponse()
+    with stack.drip(busy, count=1, ms=1500) as response:
         answered = {stack.request("/do/work").worker for _ in range(6)}
         response.read()
     assert answered == stack.workers().keys() - {busy}

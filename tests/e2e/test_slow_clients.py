@@ -82,10 +82,7 @@ def test_a_bystander_that_outlasts_the_drain_limit_is_cut_off_and_counted(new_st
     stack = new_stack(WEBAPPS=shop, POOL_SIZE=2, DRAIN_LIMIT="3s")
     stack.up()
     victim, name = min(stack.workers().items())
-    with stack.connect() as connection:
-        headers = {"Cookie": f"JSESSIONID=x.{victim}"}
-        connection.request("GET", "/do/drip?count=100&ms=250", headers=headers)
-        response = connection.getresponse()
+    with stack.drip(victim, count=100, ms=250) as response:
         stack.flag(name)
         with pytest.raises(http.client.IncompleteRead):
             response.read()

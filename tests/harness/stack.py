@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -172,6 +172,14 @@ class Stack:
             connection.request(method, path, body, headers)
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
+
+    @contextmanager
+    def drip(self, worker, count, ms):
+        """A response that is under way on that worker: `count` lines, `ms` apart."""
+        with self.connect() as connection:
+            headers = {"Cookie": f"JSESSIONID=x.{worker}"}
+            connection.request("GET", f"/do/drip?count={count}&ms={ms}", headers=headers)
+            yield connection.getresponse()
 
     def serving(self):
         """The workers that answer when each is asked for. Apache moves on from one that is out."""
