@@ -1,6 +1,6 @@
 FROM debian:trixie-slim AS httpd
 RUN apt-get update \
- && apt-get install -y --no-install-recommends apache2-bin libapache2-mod-jk \
+ && apt-get install -y --no-install-recommends apache2-bin libapache2-mod-jk openssl \
  && rm -rf /var/lib/apt/lists/*
 
 FROM httpd AS build
@@ -12,11 +12,8 @@ RUN cd /src && apxs -c -Wc,-Wall -Wc,-Werror mod_pool.c
 
 FROM httpd
 COPY --from=build /src/.libs/mod_pool.so /usr/lib/apache2/modules/
-COPY httpd.conf error-pages.conf workers.properties entrypoint.sh /etc/watchdog/
-RUN seq 64 | sed 's/.*/worker.pool.balance_workers=s&\nworker.s&.reference=worker.slot/' \
-      >> /etc/watchdog/workers.properties \
- && chmod -R a+rX /etc/watchdog \
- && mkdir /var/empty
+COPY httpd.conf site.conf error-pages.conf workers.properties entrypoint.sh /etc/watchdog/
+RUN chmod -R a+rX /etc/watchdog && mkdir /var/empty
 USER www-data
 # httpd's graceful stop, which lets the requests in flight finish.
 STOPSIGNAL SIGWINCH

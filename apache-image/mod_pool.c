@@ -1,7 +1,8 @@
-/* What the pool needs from httpd and mod_jk cannot do: break the transfer of a response that was
- * cut off, and cap the requests that wait for a worker. */
+/* What the pools need from httpd and mod_jk cannot do: break the transfer of a response that was
+ * cut off, and give each pool its requests and no more than its share of the threads. */
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "apr_atomic.h"
@@ -13,14 +14,20 @@
 #include "http_protocol.h"
 #include "http_request.h"
 
-module AP_MODULE_DECLARE_DATA pool_module;
+/* mod_jk's note of the balancer that a request is for. It is "routed" until a route replaces it. */
+#define BALANCER_NOTE "JK_WORKER_NAME"
 
 typedef struct {
+    const char *balancer;
+    const char *host; /* Empty for any. */
+    const char *path; /* Empty for the root. */
+    apr_uint32_t most_at_once;
     apr_uint32_t most_held;
-    const char *workers_file; /* NULL where nothing is held */
-} hold_config;
+    const char *workers_file; /* Empty while no worker is ready. */
+    volatile apr_uint32_t requests; /* One process serves, so this is the pool's whole count. */
+} route;
 
-static volatile apr_uint32_t requests_in_process;
+static apr_array_header_t *routes;
 
 /* Left alone, httpd would append its error page to the part already sent and end the body cleanly. */
 static void break_transfer(request_rec *r)
@@ -38,70 +45,83 @@ static void break_transfer(request_rec *r)
         setsockopt(socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
 }
 
-static apr_status_t leave(void *unused)
+/* By now httpd has normalised the path, and taken the port and the capitals out of the host name. */
+static route *route_of(const request_rec *r)
 {
-    (void)unused;
-    apr_atomic_dec32(&requests_in_process);
+    for (int i = 0; i < routes->nelts; i++) {
+        route *each = &APR_ARRAY_IDX(routes, i, route);
+        size_t length = strlen(each->path);
+
+        if (*each->host && !(r->hostname && strcmp(r->hostname, each->host) == 0))
+            continue;
+        if (strncmp(r->uri, each->path, length) == 0 && strchr("/;", r->uri[length])) /* Or the end. */
+            return each;
+    }
+    return NULL;
+}
+
+static apr_status_t leave(void *taken)
+{
+    apr_atomic_dec32(&((route *)taken)->requests);
     return APR_SUCCESS;
 }
 
-static int no_worker_is_ready(request_rec *r, const char *workers_file)
+static int no_worker_is_ready(request_rec *r, const route *taken)
 {
     apr_finfo_t file;
 
-    return apr_stat(&file, workers_file, APR_FINFO_SIZE, r->pool) != APR_SUCCESS || file.size == 0;
+    return apr_stat(&file, taken->workers_file, APR_FINFO_SIZE, r->pool) != APR_SUCCESS || file.size == 0;
 }
 
-/* Each request that mod_jk holds keeps a thread, and the call that ends the wait needs one too. */
-static int cap_held_requests(request_rec *r)
+/* The threads must never run out: the other pools and the status worker need them, and httpd would
+ * close every idle connection, failing the requests that cross the close. */
+static int admit(request_rec *r)
 {
-    const hold_config *hold = ap_get_module_config(r->server->module_config, &pool_module);
+    const char *balancer = apr_table_get(r->notes, BALANCER_NOTE);
+    route *taken;
     apr_uint32_t others;
 
-    if (!hold->workers_file || !ap_is_initial_req(r))
+    if (!balancer || strcmp(balancer, "routed") != 0)
         return DECLINED;
-    others = apr_atomic_inc32(&requests_in_process);
-    apr_pool_cleanup_register(r->pool, NULL, leave, apr_pool_cleanup_null);
-    if (others >= hold->most_held && no_worker_is_ready(r, hold->workers_file))
+    if (!(taken = route_of(r)))
+        return HTTP_NOT_FOUND;
+    apr_table_setn(r->notes, BALANCER_NOTE, taken->balancer);
+    others = apr_atomic_inc32(&taken->requests);
+    apr_pool_cleanup_register(r->pool, taken, leave, apr_pool_cleanup_null);
+    if (others >= taken->most_at_once || (others >= taken->most_held && no_worker_is_ready(r, taken)))
         return HTTP_SERVICE_UNAVAILABLE;
     return DECLINED;
 }
 
-static const char *set_hold(cmd_parms *cmd, void *unused, const char *most, const char *workers_file)
+static const char *add_route(cmd_parms *cmd, void *unused, const char *line)
 {
-    hold_config *hold = ap_get_module_config(cmd->server->module_config, &pool_module);
-    int count = atoi(most);
+    route *added = apr_array_push(routes);
 
     (void)unused;
-    if (count < 1)
-        return "PoolHold needs a number of requests above zero";
-    hold->most_held = (apr_uint32_t)count;
-    hold->workers_file = workers_file;
-    return NULL;
+    added->balancer = ap_getword_conf(cmd->pool, &line);
+    added->host = ap_getword_conf(cmd->pool, &line);
+    added->path = ap_getword_conf(cmd->pool, &line);
+    added->most_at_once = (apr_uint32_t)atoi(ap_getword_conf(cmd->pool, &line));
+    added->most_held = (apr_uint32_t)atoi(ap_getword_conf(cmd->pool, &line));
+    added->workers_file = ap_getword_conf(cmd->pool, &line);
+    return *added->workers_file ? NULL : cmd->cmd->errmsg;
 }
 
-static void *create_config(apr_pool_t *pool, server_rec *server)
+static void register_hooks(apr_pool_t *configuration)
 {
-    (void)server;
-    return apr_pcalloc(pool, sizeof(hold_config));
-}
-
-static void register_hooks(apr_pool_t *pool)
-{
-    (void)pool;
+    routes = apr_array_make(configuration, 8, sizeof(route));
     ap_hook_insert_error_filter(break_transfer, NULL, NULL, APR_HOOK_FIRST);
-    ap_hook_fixups(cap_held_requests, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_fixups(admit, NULL, NULL, APR_HOOK_LAST);
 }
 
 static const command_rec directives[] = {
-    AP_INIT_TAKE2("PoolHold", set_hold, NULL, RSRC_CONF,
-                  "the most requests that a process holds, and a file that is empty while no worker is ready"),
+    AP_INIT_RAW_ARGS("PoolRoute", add_route, NULL, RSRC_CONF,
+                     "PoolRoute takes a balancer, a host, a path, the most requests at once, the most held, and a file"),
     {0},
 };
 
 AP_DECLARE_MODULE(pool) = {
     STANDARD20_MODULE_STUFF,
-    .create_server_config = create_config,
     .cmds = directives,
     .register_hooks = register_hooks,
 };
