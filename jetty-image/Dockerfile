@@ -31,17 +31,13 @@ FROM java
 RUN useradd --uid 10001 --home-dir /data worker && install -d -o worker -g worker /data
 COPY --from=build /opt/jetty /opt/jetty
 COPY --from=build /src/target/dependency/postgresql.jar /opt/watchdog/
-COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /opt/watchdog/lib/
-COPY --from=build /src/demo/target/classes /opt/demo/ROOT/WEB-INF/classes
+COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /src/target/dependency/HikariCP.jar /opt/watchdog/lib/
+COPY demo/release /opt/demo
+COPY --from=build /src/demo/target/classes /opt/demo/webapps/ROOT/WEB-INF/classes
 COPY base jvm.options entrypoint.sh rehearse.sh /opt/watchdog/
-# Jetty's launcher costs half a second at each start, so it runs here, once, to print its command.
-RUN cd /opt/watchdog \
- && mkdir webapps resources \
- && java -jar /opt/jetty/start.jar --dry-run=opts,path,main,args,envs > jetty.args \
- && bash rehearse.sh \
- && chmod -R a+rX /opt/watchdog
+RUN cd /opt/watchdog && bash rehearse.sh && chmod -R a+rX /opt/watchdog /opt/demo
 ENV LANG=C.UTF-8
 USER worker
 WORKDIR /data
-HEALTHCHECK --interval=5s --start-period=1h CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/8009"]
+HEALTHCHECK --interval=5s --start-period=1h CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/$(</run/secrets/port)"]
 ENTRYPOINT ["bash", "/opt/watchdog/entrypoint.sh"]

@@ -1,19 +1,39 @@
 #!/bin/bash
+# Picks the release and starts Java. The layout of /releases is in the sidecar's releases/shelf.py.
 set -eu
 
-webapps=/opt/demo
-if [[ ${WEBAPPS:-} =~ [^[:space:]] ]]; then
-    release=$(readlink -e /releases/current) || {
-        echo 'jetty-watchdog: There is no release of WEBAPPS. Run: docker compose up -d' >&2
-        exit 78
-    }
-    # Java inherits this lock, and no release is deleted while a worker holds it.
-    exec 9<"$release"
-    flock --shared 9
-    webapps=$release/webapps
+refuse() {
+    echo "jetty-watchdog: $1" >&2
+    exit 78
+}
+
+[[ -f /run/secrets/shelf ]] || refuse 'This pool has no secrets. Mount its secrets volume in the init service too, at /secrets/POOL.'
+shelf=/releases/$(</run/secrets/shelf)
+[[ ! -f $shelf/pauses/$HOSTNAME ]] || sleep "$(<"$shelf/pauses/$HOSTNAME")"
+
+if [[ -d /opt/release ]]; then
+    release=/opt/release
+elif [[ ${WEBAPPS:-} =~ [^[:space:]] ]]; then
+    link=$shelf/trials/$HOSTNAME
+    [[ -L $link ]] || link=$shelf/current
+    release=$(readlink -e "$link") ||
+        refuse 'WEBAPPS holds no application for this pool. A pool NAME serves NAME.war, and jetty serves all others.'
+else
+    release=/opt/demo
 fi
-ln -sfn "$webapps" /tmp/webapps
+# Java inherits this lock, and no release is deleted while a worker holds it.
+exec 9<"$release"
+flock --shared 9
+ln -sfn "$release" /tmp/release
+
+# What a release ships in DATA_DIRS is copied once, and replaces no file.
+seeded=/data/webapps/.seeded-$(<"$release/origin")
+if [[ -d $release/seeds && ! -e $seeded ]]; then
+    flock /data cp --recursive --update=none "$release/seeds/." /data/webapps
+    touch "$seeded"
+fi
 
 # In an argument file, Java's own rules for quotes and white space apply.
 printf '%s\n' "${JAVA_OPTIONS:-}" >/tmp/java.options
-exec java @/opt/watchdog/jvm.options @/tmp/java.options @/opt/watchdog/jetty.args "$@"
+exec java @/opt/watchdog/jvm.options "-Djetty.ajp.port=$(</run/secrets/port)" @/tmp/java.options \
+    "@/opt/watchdog/$(<"$release/environments").args" "$@"

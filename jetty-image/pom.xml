@@ -15,6 +15,7 @@
   <properties>
     <jetty.version>12.1.12</jetty.version>
     <postgresql.version>42.7.15</postgresql.version>
+    <hikari.version>7.1.0</hikari.version>
     <maven.compiler.source>21</maven.compiler.source>
     <maven.compiler.target>21</maven.compiler.target>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
@@ -97,6 +98,11 @@
                   <groupId>org.postgresql</groupId>
                   <artifactId>postgresql</artifactId>
                   <version>${postgresql.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.zaxxer</groupId>
+                  <artifactId>HikariCP</artifactId>
+                  <version>${hikari.version}</version>
                 </artifactItem>
               </artifactItems>
             </configuration>

@@ -7,12 +7,16 @@
     <version>0</version>
   </parent>
   <artifactId>worker</artifactId>
-  <description>The request clock, the dead flag and the drain.</description>
+  <description>The request clock, the dead flag, stored sessions and the drain.</description>
 
   <dependencies>
     <dependency>
       <groupId>org.eclipse.jetty</groupId>
       <artifactId>jetty-util-ajax</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-session</artifactId>
     </dependency>
     <dependency>
       <groupId>jetty-watchdog</groupId>

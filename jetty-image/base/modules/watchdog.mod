@@ -1,5 +1,5 @@
 [description]
-Makes this server a jetty-watchdog worker: the request clock, the dead flag, the probe and the drain.
+Makes this server a jetty-watchdog worker: the request clock, the dead flag, the probe, stored sessions and the drain.
 
 [depend]
 ajp
@@ -8,10 +8,11 @@ sessions
 
 [lib]
 lib/worker.jar
+lib/HikariCP.jar
 
 [xml]
 etc/watchdog.xml
 
 [ini]
 jetty.server.stopAtShutdown=false
-jetty.webapp.addHiddenClasses+=,jettywatchdog.ajp.,jettywatchdog.worker.
+jetty.webapp.addHiddenClasses+=,jettywatchdog.ajp.,jettywatchdog.worker.,${jetty.base.uri}/lib/HikariCP.jar

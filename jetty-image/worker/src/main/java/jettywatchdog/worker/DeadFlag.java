@@ -1,15 +1,9 @@
 package jettywatchdog.worker;
 
-import java.io.IOException;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.nio.file.Path;
 import java.sql.Connection;
-import java.sql.Driver;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Properties;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
@@ -21,14 +15,12 @@ import org.slf4j.LoggerFactory;
 /** Marks this worker dead in PostgreSQL, on a thread and a connection of its own, until that works. */
 final class DeadFlag {
     private static final Logger LOG = LoggerFactory.getLogger(DeadFlag.class);
-    private static final String URL = "jdbc:postgresql://db/watchdog?user=worker&connectTimeout=5&socketTimeout=5&sslmode=disable";
-    private static final Path DRIVER = Path.of("/opt/watchdog/postgresql.jar");
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
     private static final Duration QUIET_AFTER_START = Duration.ofSeconds(2);
     private static final Duration RETRY = Duration.ofSeconds(1);
 
     private final BlockingQueue<Overrun> first = new LinkedBlockingQueue<>(1);
     private final Status status;
-    private Driver driver;
     private Connection connection;
 
     DeadFlag(Status status) {
@@ -55,7 +47,7 @@ final class DeadFlag {
         if (early != null) return early;
         try {
             connect();
-        } catch (IOException | ReflectiveOperationException | SQLException e) {
+        } catch (SQLException e) {
             LOG.debug("The database is not there yet", e);
         }
         return first.take();
@@ -70,7 +62,7 @@ final class DeadFlag {
                 flag.setString(3, new JSON().toJSON(overrun.toJson()));
                 flag.execute();
                 return;
-            } catch (IOException | ReflectiveOperationException | SQLException e) {
+            } catch (SQLException e) {
                 IO.close(connection);
                 connection = null;
                 // The first failure may only mean that the idle connection had gone stale.
@@ -80,15 +72,8 @@ final class DeadFlag {
         }
     }
 
-    private Connection connect() throws IOException, ReflectiveOperationException, SQLException {
-        if (connection != null) return connection;
-        if (driver == null) {
-            // In a loader of its own, so that an application's DriverManager finds only its own driver.
-            ClassLoader loader = new URLClassLoader(new URL[] {DRIVER.toUri().toURL()}, ClassLoader.getPlatformClassLoader());
-            driver = (Driver) loader.loadClass("org.postgresql.Driver").getConstructor().newInstance();
-        }
-        Properties login = new Properties();
-        login.setProperty("password", Secrets.read("db-worker"));
-        return connection = driver.connect(URL, login);
+    private Connection connect() throws SQLException {
+        if (connection == null) connection = Database.connect(PATIENCE);
+        return connection;
     }
 }

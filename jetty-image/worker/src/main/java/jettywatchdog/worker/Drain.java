@@ -4,9 +4,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import jettywatchdog.ajp.AjpConnectionFactory;
+import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.component.LifeCycle;
 import org.slf4j.Logger;
@@ -19,7 +21,7 @@ import org.slf4j.LoggerFactory;
 final class Drain {
     private static final Logger LOG = LoggerFactory.getLogger(Drain.class);
     private static final Duration POLL = Duration.ofMillis(5);
-    private static final Duration UNASKED_DRAIN_LIMIT = Duration.ofMinutes(2);
+    private static final int CUT_SHORT = 1;
 
     /** For the applications' own shutdown code. Beside a runaway, that may wait for a lock in vain. */
     private static final Duration SHUTDOWN_LIMIT = Duration.ofSeconds(10);
@@ -28,8 +30,12 @@ final class Drain {
     private final Status status;
     private final ServerConnector ajp;
     private final RequestClock clock;
+    private final Duration limit;
+    private final Runnable saveSessions;
 
-    Drain(Status status, ServerConnector ajp, RequestClock clock) {
+    Drain(Status status, ServerConnector ajp, RequestClock clock, Duration limit, Runnable saveSessions) {
+        this.limit = limit;
+        this.saveSessions = saveSessions;
         this.status = status;
         this.ajp = ajp;
         this.clock = clock;
@@ -39,31 +45,43 @@ final class Drain {
     boolean start() {
         Status.Phase before = status.advance(Status.Phase.DRAINING);
         if (before == Status.Phase.DRAINING) return false;
-        Thread.ofPlatform().name("watchdog-drain").start(before == Status.Phase.READY ? this::drain : this::exit);
+        Thread.ofPlatform().name("watchdog-drain").start(before == Status.Phase.READY ? this::drain : () -> exit(0));
         return true;
     }
 
     /** For a drain that nobody asked for, and that no SIGKILL will therefore end. */
     void startWithDeadline() {
-        if (start()) Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(UNASKED_DRAIN_LIMIT, 1));
+        if (start()) Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit, CUT_SHORT));
     }
 
     private void drain() {
         ajp.getConnectionFactory(AjpConnectionFactory.class).fence();
-        LOG.info("Draining, with {} requests to finish", clock.bystanders());
-        while (!AjpConnectionFactory.isQuiet(ajp) || clock.bystanders() > 0 || hasUnsentBytes()) {
+        LOG.info("Draining, with {} requests to finish", clock.bystanders().count());
+        // An endless stream would last until SIGKILL, and the shutdown code would never run.
+        long lastCall = System.nanoTime() + limit.toNanos() - Math.min(SHUTDOWN_LIMIT.toNanos(), limit.toNanos() / 10);
+        while (!AjpConnectionFactory.isQuiet(ajp) || clock.bystanders().findAny().isPresent() || hasUnsentBytes()) {
+            if (System.nanoTime() - lastCall > 0 && onlyStreamsAreLeft()) {
+                ajp.getConnectedEndPoints().forEach(EndPoint::close);
+                exit(CUT_SHORT);
+            }
             LockSupport.parkNanos(POLL.toNanos());
         }
-        exit();
+        exit(0);
     }
 
-    private void exit() {
-        Duration limit = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
-        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit, 0));
+    private boolean onlyStreamsAreLeft() {
+        List<TimedRequest> left = clock.bystanders().toList();
+        return !left.isEmpty() && left.stream().allMatch(TimedRequest::isOpenEnded);
+    }
+
+    private void exit(int exitStatus) {
+        Duration patience = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
+        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(patience, exitStatus));
         try {
+            saveSessions.run();
             if (clock.isStarted()) LifeCycle.stop(clock);
         } finally {
-            System.exit(0);
+            System.exit(exitStatus);
         }
     }
 

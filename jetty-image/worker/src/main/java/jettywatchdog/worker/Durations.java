@@ -12,7 +12,21 @@ final class Durations {
     private static final String NUMBER = "(\\d{1,9}(?:\\.\\d{1,9})?|\\.\\d{1,9})";
     private static final Pattern PART = Pattern.compile("\\s*" + NUMBER + "\\s*([a-z]+)");
 
+    /** Never reached, and still safe to add to a time in nanoseconds. */
+    static final Duration OFF = Duration.ofDays(36_500);
+
+    private static final Duration SHORTEST_LIMIT = Duration.ofMillis(100);
+    private static final Duration LONGEST_LIMIT = Duration.ofHours(24);
+
     private Durations() {}
+
+    static Optional<Duration> limit(String typed) {
+        return parse(typed).filter(parsed -> parsed.compareTo(SHORTEST_LIMIT) >= 0 && parsed.compareTo(LONGEST_LIMIT) <= 0);
+    }
+
+    static Optional<Duration> limitOrOff(String typed) {
+        return typed.strip().equalsIgnoreCase("off") ? Optional.of(OFF) : limit(typed);
+    }
 
     static Optional<Duration> parse(String typed) {
         String text = typed.strip().toLowerCase(Locale.ROOT);
@@ -26,6 +40,7 @@ final class Durations {
                 case "s", "sec", "secs", "second", "seconds" -> 1000;
                 case "m", "min", "mins", "minute", "minutes" -> 60_000;
                 case "h", "hour", "hours" -> 3_600_000;
+                case "d", "day", "days" -> 86_400_000;
                 default -> 0;
             };
             if (unit == 0) return Optional.empty();

@@ -10,7 +10,7 @@ import javax.crypto.spec.SecretKeySpec;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.server.Request;
 
-/** Tells "the same request from the same client". The hash is keyed, so it gives no credential away. */
+/** Keyed hashes, which give no credential away. That of a request tells "the same request from the same client". */
 final class Fingerprints {
     private static final String ALGORITHM = "HmacSHA256";
 

@@ -12,28 +12,59 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A thread with the id that Linux gave it, which only the thread itself can find out. */
-record NativeThread(Thread thread, String id) {
+final class NativeThread {
     private static final Logger LOG = LoggerFactory.getLogger(NativeThread.class);
-    private static final ThreadLocal<NativeThread> CURRENT = ThreadLocal.withInitial(NativeThread::identify);
+    private static final ThreadLocal<NativeThread> CURRENT = ThreadLocal.withInitial(NativeThread::new);
     private static final Executor DEMOTIONS =
             Executors.newSingleThreadExecutor(Thread.ofPlatform().name("watchdog-demote").daemon().factory());
 
-    static NativeThread current() {
-        return CURRENT.get();
-    }
+    final Thread thread = Thread.currentThread();
+    private final String id;
+    private volatile boolean offTheClock;
 
-    private static NativeThread identify() {
+    private NativeThread() {
         try {
-            Path task = Files.readSymbolicLink(Path.of("/proc/thread-self"));
-            return new NativeThread(Thread.currentThread(), task.getFileName().toString());
+            id = Files.readSymbolicLink(Path.of("/proc/thread-self")).getFileName().toString();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
+    static NativeThread current() {
+        return CURRENT.get();
+    }
+
+    interface Wait<T, E extends Exception> {
+        T run() throws E;
+    }
+
+    /** For a wait that is the worker's own doing, and that no request should pay for. */
+    static <T, E extends Exception> T offTheClock(Wait<T, E> wait) throws E {
+        NativeThread current = current();
+        current.offTheClock = true;
+        try {
+            return wait.run();
+        } finally {
+            current.offTheClock = false;
+        }
+    }
+
+    boolean isOffTheClock() {
+        return offTheClock;
+    }
+
     boolean isParked() {
         Thread.State state = thread.getState();
         return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
+    }
+
+    /** By Linux's account. To Java, a thread that is blocked in native code is runnable. */
+    boolean wantsCpu() {
+        try {
+            return Files.readString(Path.of("/proc/self/task", id, "status"), ISO_8859_1).contains("State:\tR");
+        } catch (IOException ended) {
+            return false;
+        }
     }
 
     /** Leaves it only the CPU time that no bystander wants. Java's own priorities do nothing on Linux. */
@@ -48,10 +79,10 @@ record NativeThread(Thread thread, String id) {
     }
 
     /** A demotion cannot be undone, and a thread that only waits may well come back to serve others. */
-    private boolean usesCpu() throws IOException, InterruptedException {
+    private boolean usesCpu() throws InterruptedException {
         for (int look = 0; look < 10; look++) {
             Thread.sleep(2);
-            if (Files.readString(Path.of("/proc/self/task", id, "status"), ISO_8859_1).contains("State:\tR")) return true;
+            if (wantsCpu()) return true;
         }
         return false;
     }

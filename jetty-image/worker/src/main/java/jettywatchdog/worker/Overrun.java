@@ -2,23 +2,28 @@ package jettywatchdog.worker;
 
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Request;
 
-/** The evidence against a runaway. It is stored and logged, so it holds no query value or session id. */
-record Overrun(String request, String requestId, Duration limit, Thread.State state, List<StackTraceElement> stack) {
+/**
+ * The evidence against a runaway. It is stored and logged, so it holds no query value or session id.
+ *
+ * @param trace null if the request was never sampled
+ */
+record Overrun(String request, String requestId, Duration limit, Sample last, Sampler.Trace trace, Context application, WarmUp.Standing standing) {
     private static final int MAX_REQUEST_LENGTH = 300;
-    private static final int MAX_FRAMES = 256;
 
-    static Overrun capture(Request request, Thread thread, Duration limit) {
+    static Overrun capture(TimedRequest request, NativeThread thread, WarmUp.Standing standing) {
         return new Overrun(
-                describe(request),
-                ErrorPage.idOf(request),
-                limit,
-                thread.getState(),
-                List.of(thread.getStackTrace()));
+                describe(request), ErrorPage.idOf(request), request.limit(), Sample.of(thread), request.trace, request.application(), standing);
+    }
+
+    Overrun afterItsChance() {
+        return new Overrun(request, requestId, limit, last, trace, application, WarmUp.Standing.HAD_ITS_CHANCE);
     }
 
     static String describe(Request request) {
@@ -45,24 +50,15 @@ record Overrun(String request, String requestId, Duration limit, Thread.State st
     }
 
     Map<String, Object> toJson() {
-        return Map.of(
-                "request", request,
-                "request_id", requestId,
-                "limit", limit.toMillis() / 1000.0,
-                "state", state.name(),
-                "stack", frames());
-    }
-
-    /** A deep stack loses its middle: a recursion's caller is as telling as its innermost call. */
-    private List<String> frames() {
-        List<String> frames = stack.stream().map(Overrun::frame).collect(Collectors.toList());
-        if (frames.size() > MAX_FRAMES) frames.subList(MAX_FRAMES / 2, frames.size() - MAX_FRAMES / 2).clear();
-        return frames;
-    }
-
-    /** As in a printed stack trace, but without the module and class loader in front. */
-    private static String frame(StackTraceElement frame) {
-        return new StackTraceElement(frame.getClassName(), frame.getMethodName(), frame.getFileName(), frame.getLineNumber())
-                .toString();
+        Map<String, Object> json = new HashMap<>(last.toJson(application));
+        json.put("request", request);
+        json.put("request_id", requestId);
+        json.put("limit", limit.toMillis() / 1000.0);
+        json.put("standing", standing.toString());
+        json.put("packages", Release.CURRENT.packages());
+        List<Sample> samples = trace == null ? List.of() : trace.samples;
+        json.put("samples", samples.stream().map(sample -> sample.toJson(application)).toList());
+        if (trace != null && trace.scene != null) json.put("scene", trace.scene);
+        return json;
     }
 }

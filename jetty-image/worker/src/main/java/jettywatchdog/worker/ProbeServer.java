@@ -13,6 +13,8 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.eclipse.jetty.util.IO;
 import org.eclipse.jetty.util.ajax.JSON;
 import org.slf4j.Logger;
@@ -20,8 +22,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The sidecar's direct line to this worker, on none of Jetty's threads. The sidecar sends the
- * secret, and then a line of JSON whenever the pool's quarantine changes. The worker sends a line
- * of JSON at each change of its own and at each heartbeat.
+ * secret, and then a line of JSON whenever what the pool knows changes. The worker sends a line of
+ * JSON at each change of its own and at each heartbeat, and one for each note.
  */
 final class ProbeServer {
     private static final Logger LOG = LoggerFactory.getLogger(ProbeServer.class);
@@ -32,14 +34,18 @@ final class ProbeServer {
     private final Semaphore places = new Semaphore(16);
     private final byte[] secret;
     private final Status status;
-    private final RequestClock clock;
+    private final Supplier<Map<String, Object>> vitals;
+    private final Notes notes;
     private final Quarantine quarantine;
+    private final WarmUp warmUp;
 
-    ProbeServer(String secret, Status status, RequestClock clock, Quarantine quarantine) {
+    ProbeServer(String secret, Status status, Supplier<Map<String, Object>> vitals, Notes notes, Quarantine quarantine, WarmUp warmUp) {
         this.secret = secret.getBytes(UTF_8);
         this.status = status;
-        this.clock = clock;
+        this.vitals = vitals;
+        this.notes = notes;
         this.quarantine = quarantine;
+        this.warmUp = warmUp;
     }
 
     void start() throws IOException {
@@ -70,8 +76,9 @@ final class ProbeServer {
             spawn(() -> speak(client));
             BufferedReader lines = new BufferedReader(new InputStreamReader(client.getInputStream(), UTF_8));
             for (String line; (line = lines.readLine()) != null; ) {
-                Object[] entries = (Object[]) new JSON().fromJSON(line);
-                quarantine.merge(Arrays.stream(entries).<Map<?, ?>>map(Map.class::cast).toList());
+                Map<?, ?> news = (Map<?, ?>) new JSON().fromJSON(line);
+                quarantine.merge(Arrays.stream((Object[]) news.get("quarantine")).<Map<?, ?>>map(Map.class::cast).toList());
+                warmUp.suspect(Arrays.stream((Object[]) news.get("warm_up")).map(String.class::cast).collect(Collectors.toSet()));
             }
         } catch (IOException e) {
             LOG.debug("A probe left", e);
@@ -82,23 +89,31 @@ final class ProbeServer {
 
     private void speak(Socket client) {
         try {
+            Overrun told = null;
             for (long seen = -1, sent = -1; ; ) {
                 seen = status.awaitChange(seen, HEARTBEAT);
-                Map<String, Object> report = status.toJson();
-                report.put("requests", clock.bystanders());
-                report.put("runaway_share", clock.runawayShare());
+                Map<String, Object> report = vitals.get();
+                if (told != status.overrun()) {
+                    told = status.overrun();
+                    report.put("overrun", told.toJson());
+                }
                 quarantine.forget();
                 if (sent != quarantine.changes()) {
                     sent = quarantine.changes();
                     report.put("quarantine", quarantine.toJson());
                 }
-                client.getOutputStream().write((new JSON().toJSON(report) + "\n").getBytes(UTF_8));
+                write(client, report);
+                for (Map<String, Object> note : notes.take()) write(client, note);
             }
         } catch (IOException | InterruptedException e) {
             LOG.debug("A probe left", e);
         } finally {
             IO.close(client);
         }
+    }
+
+    private static void write(Socket client, Map<String, Object> json) throws IOException {
+        client.getOutputStream().write((new JSON().toJSON(json) + "\n").getBytes(UTF_8));
     }
 
     private static void spawn(Runnable task) {

@@ -32,7 +32,7 @@ final class QuarantineHandler extends Handler.Wrapper {
 
         long seconds = quarantine.admit(key);
         if (seconds == 0) {
-            Request.as(request, TimedRequest.class).whenDoneInTime(() -> quarantine.succeeded(key));
+            Request.as(request, TimedRequest.class).quarantineKey = key;
             return super.handle(request, response, callback);
         }
         ErrorPage page = ErrorPage.quarantined(request, seconds);
@@ -42,8 +42,13 @@ final class QuarantineHandler extends Handler.Wrapper {
         return true;
     }
 
-    void overran(Request request) {
+    void overran(TimedRequest request) {
+        request.quarantineKey = fingerprints.of(request);
         boolean hasBody = request.getLength() > 0 || request.getHeaders().contains(HttpHeader.TRANSFER_ENCODING);
-        quarantine.overran(fingerprints.of(request), Overrun.describe(request), hasBody);
+        quarantine.overran(request.quarantineKey, Overrun.describe(request), hasBody);
+    }
+
+    void succeeded(TimedRequest request) {
+        if (request.quarantineKey != null) quarantine.succeeded(request.quarantineKey);
     }
 }

@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Holds every request to the limit. A thread of the clock's own looks at the open requests on each
+ * Holds every request to its limit. A thread of the clock's own looks at the open requests on each
  * tick and charges the tick to those that the application is working on. Sampling keeps timers off
  * the request path, and it makes a pause of the whole JVM one late tick, of which little is charged.
  *
@@ -29,18 +29,29 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
     private static final long IDLE_TICK = Duration.ofMillis(50).toNanos();
     private static final long LONGEST_TICK = Duration.ofMillis(100).toNanos();
 
-    private final Duration limit;
-    private final BiConsumer<Request, Thread> onOverrun;
+    interface Observer {
+        /** On the clock's thread, for a request that was just charged a tick and has time left. */
+        void running(TimedRequest request);
+
+        /** On the clock's thread. The client gets its 504 when this returns. */
+        void overran(TimedRequest request, NativeThread thread);
+
+        /** On the request's last thread, for a runaway too. */
+        void finished(TimedRequest request);
+    }
+
+    private final Limits limits;
+    private final Observer observer;
     private final Set<TimedRequest> open = ConcurrentHashMap.newKeySet();
 
-    RequestClock(Duration limit, BiConsumer<Request, Thread> onOverrun) {
-        this.limit = limit;
-        this.onOverrun = onOverrun;
+    RequestClock(Limits limits, Observer observer) {
+        this.limits = limits;
+        this.observer = observer;
     }
 
     /** The open requests that have not overrun. */
-    int bystanders() {
-        return (int) open.stream().filter(request -> !request.isRunaway()).count();
+    Stream<TimedRequest> bystanders() {
+        return open.stream().filter(request -> !request.isRunaway());
     }
 
     /** The share of the server's threads that runaways hold, from 0 to 1. */
@@ -51,8 +62,9 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
 
     @Override
     public boolean handle(Request request, Response response, Callback callback) throws Exception {
-        TimedRequest timed = new TimedRequest(request, open);
-        timed.enter();
+        TimedRequest timed = new TimedRequest(request, limits, this::close);
+        timed.enter(null);
+        open.add(timed);
         try {
             return super.handle(timed, response, callback);
         } finally {
@@ -60,10 +72,14 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
         }
     }
 
+    private void close(TimedRequest request) {
+        if (open.remove(request)) observer.finished(request);
+    }
+
     @Override
     public void enterScope(Context context, Request request) {
         TimedRequest timed = Request.as(request, TimedRequest.class);
-        if (timed != null) timed.enter();
+        if (timed != null && timed.enter(context)) open.add(timed);
     }
 
     @Override
@@ -84,17 +100,17 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
             long now = System.nanoTime();
             long elapsed = Math.min(now - previous, LONGEST_TICK);
             previous = now;
-            for (TimedRequest request : open) {
-                if (request.charge(now, elapsed) >= limit.toNanos()) expire(request);
-            }
+            for (TimedRequest request : open) tick(request, now, elapsed);
         }
     }
 
-    private void expire(TimedRequest request) {
+    private void tick(TimedRequest request, long now, long elapsed) {
         try {
-            request.expire(onOverrun);
+            if (!request.charge(now, elapsed)) return;
+            if (request.used() < request.limit().toNanos()) observer.running(request);
+            else request.expire(observer::overran);
         } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
-            LOG.warn("Failed to end an overdue request", e);
+            LOG.warn("Failed to time a request", e);
         }
     }
 }

@@ -32,8 +32,9 @@ final class Status {
         return before;
     }
 
-    synchronized boolean isDead() {
-        return overrun != null;
+    /** The first, which made this worker dead. Null until then. */
+    synchronized Overrun overrun() {
+        return overrun;
     }
 
     synchronized void flagDead(Overrun cause) {
@@ -58,12 +59,11 @@ final class Status {
     }
 
     synchronized Map<String, Object> toJson() {
-        Map<String, Object> json = new HashMap<>();
-        json.put("container", container);
-        json.put("run", run.toString());
-        json.put("phase", phase.name().toLowerCase(Locale.ROOT));
-        json.put("overrun", overrun == null ? null : overrun.toJson());
-        json.put("overruns", overruns);
-        return json;
+        return new HashMap<>(Map.of(
+                "container", container,
+                "run", run.toString(),
+                "phase", phase.name().toLowerCase(Locale.ROOT),
+                "overruns", overruns,
+                "version", Release.CURRENT.version()));
     }
 }

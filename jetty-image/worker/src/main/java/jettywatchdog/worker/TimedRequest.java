@@ -1,39 +1,52 @@
 package jettywatchdog.worker;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.thread.Invocable;
 
 /** A request on the clock: which threads are inside it, and how much of its limit they have used. */
 final class TimedRequest extends Request.Wrapper {
     private final long begin = System.nanoTime();
-    private final Set<TimedRequest> open;
+    private final AtomicLong used = new AtomicLong();
+    private final Limits limits;
+    private final Consumer<TimedRequest> onClose;
     private GuardedStream stream;
 
     private volatile boolean reading;
     private volatile boolean runaway;
+    private volatile Duration limit;
+    private volatile Context application;
 
-    /** Only the clock's thread uses it. */
-    private long used;
+    /** Null until the request has run long enough to be looked at. */
+    volatile Sampler.Trace trace;
+
+    /** Null unless the quarantine cares how the request ends. */
+    volatile String quarantineKey;
 
     // Guarded by this. Scopes nest, so a thread can be listed more than once.
     private final List<NativeThread> threads = new ArrayList<>(2);
     private boolean complete;
-    private Runnable whenDoneInTime = () -> {};
 
-    /** Keeps itself in {@code open} until it is complete and its last thread has left. */
-    TimedRequest(Request request, Set<TimedRequest> open) {
+    /** Calls {@code onClose} when it is complete and its last thread has left. */
+    TimedRequest(Request request, Limits limits, Consumer<TimedRequest> onClose) {
         super(request);
-        this.open = open;
+        this.limits = limits;
+        this.onClose = onClose;
         request.addHttpStreamWrapper(wrapped -> stream = new GuardedStream(wrapped, this::complete));
     }
 
-    synchronized void enter() {
-        if (threads.isEmpty()) open.add(this);
+    /** Returns whether no other thread was inside. */
+    synchronized boolean enter(Context context) {
+        if (context != null) application = context;
         threads.add(NativeThread.current());
+        return threads.size() == 1;
     }
 
     synchronized void exit() {
@@ -47,11 +60,11 @@ final class TimedRequest extends Request.Wrapper {
     }
 
     private void closeIfDone() {
-        if (complete && threads.isEmpty() && open.remove(this) && !runaway) whenDoneInTime.run();
+        if (isClosed()) onClose.accept(this);
     }
 
-    synchronized void whenDoneInTime(Runnable action) {
-        whenDoneInTime = action;
+    synchronized boolean isClosed() {
+        return complete && threads.isEmpty();
     }
 
     @Override
@@ -63,26 +76,51 @@ final class TimedRequest extends Request.Wrapper {
         }));
     }
 
-    /** Adds a tick to the time used, if the application is at work, and returns the total. */
-    long charge(long now, long tick) {
-        if (runaway || workingThread() == null) return 0;
-        return used += Math.clamp(now - begin, 0, tick);
+    /** Looked up at the first tick, which most requests never see. */
+    Duration limit() {
+        if (limit == null) limit = limits.of(getMethod(), path());
+        return limit;
+    }
+
+    String path() {
+        return Objects.toString(getHttpURI().getDecodedPath(), "");
+    }
+
+    /** Null before the request has reached one. */
+    Context application() {
+        return application;
+    }
+
+    /** In nanoseconds. */
+    long used() {
+        return used.get();
+    }
+
+    /** Adds a tick to the time used and returns true, if the application is at work. */
+    boolean charge(long now, long tick) {
+        if (runaway || workingThread() == null) return false;
+        used.addAndGet(Math.clamp(now - begin, 0, tick));
+        return true;
+    }
+
+    void refund(long nanoseconds) {
+        used.addAndGet(-nanoseconds);
     }
 
     /**
      * A thread waits for the client if it is parked while a read or write is pending. The pending
      * operation alone proves nothing, because with asynchronous I/O the thread runs on meanwhile.
      */
-    private synchronized NativeThread workingThread() {
+    synchronized NativeThread workingThread() {
         boolean pending = reading || stream.isWriting();
         for (NativeThread thread : threads) {
-            if (!pending || !thread.isParked()) return thread;
+            if (!thread.isOffTheClock() && (!pending || !thread.isParked())) return thread;
         }
         return null;
     }
 
     /** Declares the request a runaway and answers its client, unless the application has just let go. */
-    void expire(BiConsumer<Request, Thread> beforeAnswering) {
+    void expire(BiConsumer<TimedRequest, NativeThread> beforeAnswering) {
         NativeThread thread;
         synchronized (this) {
             thread = workingThread();
@@ -91,15 +129,23 @@ final class TimedRequest extends Request.Wrapper {
         }
         try {
             // The evidence comes first: a loop that writes unwinds once its response is taken away.
-            beforeAnswering.accept(this, thread.thread());
+            beforeAnswering.accept(this, thread);
         } finally {
             stream.takeOver(this);
-            thread.demote();
         }
     }
 
     boolean isRunaway() {
         return runaway;
+    }
+
+    /** Nothing bounds it: it has no limit, or it is suspended. */
+    boolean isOpenEnded() {
+        return limit().equals(Durations.OFF) || threadCount() == 0;
+    }
+
+    synchronized boolean hasCurrentThread() {
+        return threads.contains(NativeThread.current());
     }
 
     synchronized int threadCount() {

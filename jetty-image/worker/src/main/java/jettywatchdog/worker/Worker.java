@@ -1,109 +1,111 @@
 package jettywatchdog.worker;
 
 import java.io.IOException;
-import java.time.Duration;
-import org.eclipse.jetty.server.Request;
+import java.util.Map;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
-import org.eclipse.jetty.server.handler.ContextHandler;
-import org.eclipse.jetty.util.component.LifeCycle;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import sun.misc.Signal;
 
-/** Makes a Jetty server a worker of the pool. The watchdog module calls {@link #install}. */
-public final class Worker implements LifeCycle.Listener {
-    private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
-
-    /** EX_CONFIG. The sidecar knows it, and repeats the worker's last words in its own log. */
-    private static final int CANNOT_START = 78;
-
-    private final Server server;
-    private final ServerConnector ajp;
-    private final Duration limit;
+/** Makes a Jetty server a worker of the pool, and joins its parts. The watchdog module calls {@link #install}. */
+public final class Worker implements RequestClock.Observer {
+    private final Settings settings;
     private final Status status;
+    private final Notes notes;
+    private final Wear wear;
     private final RequestClock clock;
+    private final Sampler sampler;
+    private final WarmUp warmUp;
     private final Quarantine quarantine;
     private final QuarantineHandler gate;
+    private final Sessions sessions;
     private final DeadFlag flag;
     private final Drain drain;
 
-    private Worker(Server server, ServerConnector ajp, Settings settings) throws IOException {
-        this.server = server;
-        this.ajp = ajp;
-        this.limit = settings.limit();
+    private Worker(ServerConnector ajp, Settings settings) throws IOException {
+        this.settings = settings;
         this.status = new Status(settings.container());
-        this.clock = new RequestClock(limit, this::onOverrun);
-        this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, limit.toSeconds(), status::changed);
+        this.notes = new Notes(settings.slowRequest());
+        this.wear = new Wear(settings.recycling(), notes);
+        this.clock = new RequestClock(settings.limits(), this);
+        this.sampler = new Sampler(settings.slowRequest());
+        this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, settings.limits().usual().toSeconds(), status::changed);
         this.gate = new QuarantineHandler(quarantine, new Fingerprints(Secrets.read("quarantine")));
+        this.warmUp = new WarmUp(notes, this::die, gate::succeeded);
+        this.sessions = new Sessions(ajp.getScheduler(), notes);
         this.flag = new DeadFlag(status);
-        this.drain = new Drain(status, ajp, clock);
+        this.drain = new Drain(status, ajp, clock, settings.drainLimit(), sessions::flush);
     }
 
     public static void install(Server server, ServerConnector ajp) throws IOException {
         Settings settings;
         try {
-            settings = Settings.from(System.getenv());
+            settings = Settings.from(System.getenv(), Release.CURRENT.isDemo());
         } catch (IllegalArgumentException e) {
-            refuseToStart(e.getMessage());
+            Start.refuse(e.getMessage());
             return;
         }
-        Worker worker = new Worker(server, ajp, settings);
+        Worker worker = new Worker(ajp, settings);
+        if (settings.storedSessions()) worker.sessions.install(server);
         if (settings.quarantine()) server.insertHandler(worker.gate);
         server.insertHandler(worker.clock);
-        server.setOpenEarly(false);
-        server.addEventListener(worker);
-        ajp.addEventListener(worker);
+        new Start(server, ajp, worker.clock, () -> worker.started(server)).watch(settings.startLimit());
         // A shutdown hook would be too late: the application's hooks would run beside it, at once.
         Signal.handle(new Signal("TERM"), signal -> worker.drain.start());
-        new ProbeServer(Secrets.read("probe"), worker.status, worker.clock, worker.quarantine).start();
+        new ProbeServer(Secrets.read("probe"), worker.status, worker::vitals, worker.notes, worker.quarantine, worker.warmUp).start();
     }
 
-    /** Jetty starts its connectors last, so this comes after the applications and before any request. */
-    @Override
-    public void lifeCycleStarting(LifeCycle part) {
-        if (part != ajp) return;
-        if (server.getDescendants(ContextHandler.class).isEmpty()) {
-            refuseToStart("Jetty found no application. See the worker's log for the reason.");
-        }
-        for (ContextHandler context : server.getDescendants(ContextHandler.class)) {
-            if (!context.isAvailable()) {
-                refuseToStart("The application at " + context.getContextPath() + " failed to start. See the worker's log.");
-            }
-            context.addEventListener(clock);
-        }
-    }
-
-    @Override
-    public void lifeCycleStarted(LifeCycle part) {
-        if (part != ajp) return;
+    private void started(Server server) {
         status.advance(Status.Phase.READY);
+        wear.started();
         flag.start();
+        if (settings.storedSessions()) sessions.connect();
+        new BusyThreads(notes, ((QueuedThreadPool) server.getThreadPool()).getName()).start();
+    }
+
+    private Map<String, Object> vitals() {
+        Map<String, Object> vitals = status.toJson();
+        vitals.putAll(wear.toJson());
+        vitals.put("requests", clock.bystanders().count());
+        vitals.put("runaway_share", clock.runawayShare());
+        vitals.put("limit", settings.limits().usual().toMillis() / 1000.0);
+        vitals.put("rules", settings.limits().rules().stream().map(Limits.Rule::toString).toList());
+        return vitals;
     }
 
     @Override
-    public void lifeCycleFailure(LifeCycle part, Throwable failure) {
-        Throwable root = failure;
-        for (int depth = 0; root.getCause() != null && depth < 20; depth++) root = root.getCause();
-        refuseToStart("The application failed to start: " + root + ". Its stack trace is in the worker's log.");
+    public void running(TimedRequest request) {
+        // Taking a stack is slow among spinning threads, and a dead worker has its evidence.
+        if (status.overrun() == null) sampler.consider(request);
     }
 
-    private void onOverrun(Request request, Thread thread) {
-        if (gate.isStarted()) gate.overran(request);
-        // Taking a stack stops every thread, slowly among spinning ones, so only the first is taken.
-        if (status.isDead()) {
+    @Override
+    public void overran(TimedRequest request, NativeThread thread) {
+        if (settings.quarantine()) gate.overran(request);
+        if (status.overrun() != null) {
             status.countOverrun();
+            thread.demote();
         } else {
-            Overrun overrun = Overrun.capture(request, thread, limit);
-            status.flagDead(overrun);
-            flag.raise(overrun);
+            Overrun overrun = Overrun.capture(request, thread, warmUp.standingOf(request));
+            if (!warmUp.givesAChance(request, overrun)) {
+                die(overrun);
+                thread.demote();
+            }
         }
         // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
         if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
     }
 
-    private static void refuseToStart(String reason) {
-        System.err.println("jetty-watchdog: " + reason.replaceAll("\\s+", " "));
-        Runtime.getRuntime().halt(CANNOT_START);
+    private void die(Overrun overrun) {
+        status.flagDead(overrun);
+        flag.raise(overrun);
+    }
+
+    @Override
+    public void finished(TimedRequest request) {
+        wear.finished();
+        warmUp.finished(request);
+        notes.finished(request);
+        if (!request.isRunaway()) gate.succeeded(request);
     }
 }

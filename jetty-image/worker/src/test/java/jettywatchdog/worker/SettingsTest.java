@@ -1,9 +1,11 @@
 package jettywatchdog.worker;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -11,36 +13,73 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SettingsTest {
-    private static long limit(String typed, String webapps) {
-        return Settings.from(Map.of("HOSTNAME", "0123456789ab", "REQUEST_TIME_LIMIT", typed, "WEBAPPS", webapps))
-                .limit()
-                .toMillis();
+    private static Settings with(String name, String typed) {
+        return Settings.from(Map.of("HOSTNAME", "0123456789ab", name, typed), false);
+    }
+
+    private static String refusal(String name, String typed) {
+        return assertThrows(IllegalArgumentException.class, () -> with(name, typed)).getMessage();
     }
 
     @ParameterizedTest
     @CsvSource(quoteCharacter = '|', value = {
         "30, 30000", "30s, 30000", "500ms, 500", "1.5s, 1500", ".5, 500", "2m, 120000", "1m30s, 90000", "1h, 3600000",
-        "1M 30S, 90000", "2 minutes, 120000", "|  45 Sec\r|, 45000", "\"10s\", 10000", "' 10s ', 10000"
+        "1M 30S, 90000", "2 minutes, 120000", "|  45 Sec\r|, 45000", "\"10s\", 10000", "' 10s ', 10000", "| |, 30000"
     })
     void limitsAsPeopleTypeThem(String typed, long milliseconds) {
-        assertEquals(milliseconds, limit(typed, "./webapps"));
+        assertEquals(milliseconds, with("REQUEST_TIME_LIMIT", typed).limits().usual().toMillis());
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"soon", "-5", "0", "99ms", "25h", "1m30", "1,5s", "5 s s", "1e3", "s", "99999999999999999999"})
+    @ValueSource(strings = {"soon", "off", "-5", "0", "99ms", "25h", "1m30", "1,5s", "5 s s", "1e3", "s", "99999999999999999999"})
     void aBadLimitIsNamedWithItsFix(String typed) {
-        String message = assertThrows(IllegalArgumentException.class, () -> limit(typed, "")).getMessage();
+        String message = refusal("REQUEST_TIME_LIMIT", typed);
         assertTrue(message.startsWith("REQUEST_TIME_LIMIT=" + typed + " is not") && message.contains("like 30s"), message);
     }
 
     @Test
     void theDemoHasAShorterDefault() {
-        assertEquals(3000, limit("", " "));
-        assertEquals(30000, limit(" ", "./webapps"));
+        assertEquals(Duration.ofSeconds(3), Settings.from(Map.of("HOSTNAME", "0123456789ab"), true).limits().usual());
     }
 
     @Test
     void aChosenHostNameIsRefused() {
-        assertThrows(IllegalArgumentException.class, () -> Settings.from(Map.of("HOSTNAME", "shop")));
+        assertThrows(IllegalArgumentException.class, () -> Settings.from(Map.of("HOSTNAME", "shop"), false));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "GET, /reports, 300", "GET, /reports/2026/may.pdf, 300", "GET, /reportsx, 30", "GET, /reports/quick, 1",
+        "DELETE, /reports/old/1, 20", "GET, /reports/old/1, 10", "POST, /import, 600", "GET, /import, 30", "POST, /import/x, 30",
+        "GET, /a/b.pdf, 60", "HEAD, /my files, 5", "PUT, /anything, 7", "PUT, /b.pdf, 60", "GET, /events, -1"
+    })
+    void theMostSpecificRuleGivesTheLimit(String method, String path, long seconds) {
+        Limits limits = with("TIME_LIMITS", "\"*.pdf=1m,/reports/*=5m, post  /import = 10 min ,\r\n/events=OFF; /reports/quick=1,"
+                + " /reports/old/*=10s, DELETE /reports/old/*=20s, GET /my%20files=5s, PUT /*=7s,\"").limits();
+        assertEquals(seconds < 0 ? Durations.OFF : Duration.ofSeconds(seconds), limits.of(method, path));
+        assertEquals(limits, Limits.parse(String.join(",", limits.rules().stream().map(Object::toString).toList()), limits.usual()));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', value = {
+        "/reports/*|is not a rule", "reports/*=5m|no path pattern", "/a/*/b=5m|no path pattern", "/a*=5m|no path pattern",
+        "/a?b=5m|no path pattern", "/a=5m /b=1m|commas between", "/a%=5m|no path pattern", "/a=soon|no duration", "/a=|no duration",
+        "/a=1m, /a=2m|repeats a path"
+    })
+    void aBadRuleIsNamedWithItsFix(String typed, String words) {
+        String message = refusal("TIME_LIMITS", typed);
+        assertTrue(message.startsWith("In TIME_LIMITS") && message.contains(words), message);
+    }
+
+    @Test
+    void theOtherSettingsAsPeopleTypeThem() {
+        assertEquals(new Wear.Bounds(Durations.OFF, Long.MAX_VALUE, Long.MAX_VALUE), with("RECYCLE_AGE", "").recycling());
+        assertEquals(Duration.ofDays(7), with("RECYCLE_AGE", "7 Days").recycling().age());
+        assertEquals(100_000, with("RECYCLE_REQUESTS", "100,000").recycling().requests());
+        assertEquals(3L << 29, with("RECYCLE_MEMORY", "1.5 GB").recycling().bytes());
+        assertEquals(Durations.OFF, with("SLOW_REQUEST", "Off").slowRequest());
+        assertFalse(with("SESSIONS", " Memory\r").storedSessions());
+        assertTrue(refusal("RECYCLE_MEMORY", "800").contains("like 800m"));
+        assertTrue(refusal("SESSIONS", "redis").contains("database or memory"));
     }
 }

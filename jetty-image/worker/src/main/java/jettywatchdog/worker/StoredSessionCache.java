@@ -1,0 +1,95 @@
+package jettywatchdog.worker;
+
+import java.util.HashSet;
+import java.util.Set;
+import jettywatchdog.worker.SessionTable.UnavailableException;
+import org.eclipse.jetty.session.DefaultSessionCache;
+import org.eclipse.jetty.session.ManagedSession;
+import org.eclipse.jetty.session.SessionData;
+import org.eclipse.jetty.session.SessionManager;
+
+/**
+ * One application's sessions in memory, each checked against its row before use. Jetty's own store
+ * stays the null one: its calls come under the session's lock, and know nothing of stale copies.
+ */
+final class StoredSessionCache extends DefaultSessionCache {
+    private final Sessions sessions;
+
+    StoredSessionCache(SessionManager manager, Sessions sessions) {
+        super(manager);
+        this.sessions = sessions;
+    }
+
+    @Override
+    public ManagedSession newSession(SessionData data) {
+        return new StoredSession(getSessionManager(), data, sessions);
+    }
+
+    @Override
+    public ManagedSession get(String id) throws Exception {
+        if (doGet(id) instanceof StoredSession cached) refresh(cached);
+        else load(id);
+        return super.get(id);
+    }
+
+    private void load(String id) {
+        try {
+            StoredSession loaded = StoredSession.load(getSessionManager(), id, sessions);
+            if (loaded != null && doPutIfAbsent(id, loaded) != null) loaded.abandon();
+        } catch (UnavailableException e) {
+            // The user gets a new session.
+        }
+    }
+
+    private void refresh(StoredSession session) {
+        try {
+            if (!session.refresh()) drop(session);
+        } catch (UnavailableException e) {
+            // The copy is the best that there is.
+        }
+    }
+
+    private void drop(StoredSession session) {
+        session.abandon();
+        doDelete(session.getId());
+    }
+
+    @Override
+    public void commit(ManagedSession session) {
+        sessions.saveWithResponse((StoredSession) session);
+    }
+
+    @Override
+    public void release(ManagedSession session) throws Exception {
+        super.release(session);
+        sessions.saveLater((StoredSession) session); // A filter may have changed it after the last write.
+    }
+
+    @Override
+    protected void renewSessionId(ManagedSession session, String newId, String newExtendedId) throws Exception {
+        super.renewSessionId(session, newId, newExtendedId);
+        if (session instanceof StoredSession renamed) renamed.leaveRow();
+    }
+
+    @Override
+    public ManagedSession delete(String id) throws Exception {
+        // A copy that expires in an outage may be stale, and its row alive. The sidecar removes expired rows.
+        if (doGet(id) instanceof StoredSession session && !(sessions.table.isDown() && session.isExpiredAt(System.currentTimeMillis()))) {
+            session.leaveRow();
+        }
+        return super.delete(id);
+    }
+
+    /** A copy that has been idle here may be in use elsewhere, and then lives on here too. */
+    @Override
+    public Set<String> checkExpiration(Set<String> candidates) {
+        Set<String> expired = new HashSet<>();
+        for (String id : candidates) {
+            if (!(doGet(id) instanceof StoredSession session)) continue;
+            _context.run(() -> refresh(session));
+            if (session.isExpiredAt(System.currentTimeMillis())) expired.add(id);
+            else session.restartTimer();
+        }
+        return super.checkExpiration(expired);
+    }
+}

@@ -1,0 +1,96 @@
+package jettywatchdog.worker;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+
+/**
+ * Breaks the cycle in which each new worker dies of the application's own lazy start-up, which no
+ * stack tells from a hang. The sidecar names the places where first requests keep overrunning. A first
+ * request there still gets its 504, but the worker waits to see whether it ends.
+ */
+final class WarmUp {
+    private static final Duration SHORTEST_CHANCE = Duration.ofSeconds(15);
+    private static final Duration LONGEST_CHANCE = Duration.ofMinutes(10);
+    private static final Duration POLL = Duration.ofMillis(50);
+
+    enum Standing {
+        /** No request for its path had ended on this worker. */
+        COLD,
+        WARM,
+        HAD_ITS_CHANCE;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT).replace('_', ' ');
+        }
+    }
+
+    /** By the hash of a path. A collision only makes an old worker look as warm as it is. */
+    private final boolean[] warm = new boolean[1 << 14];
+    private final Consumer<Overrun> onHang;
+    private final Consumer<TimedRequest> onPardon;
+    private final Notes notes;
+    private volatile Set<String> places = Set.of();
+
+    /** The runaways that may yet end. Guarded by this. */
+    private final List<TimedRequest> waitedFor = new ArrayList<>();
+
+    WarmUp(Notes notes, Consumer<Overrun> onHang, Consumer<TimedRequest> onPardon) {
+        this.notes = notes;
+        this.onHang = onHang;
+        this.onPardon = onPardon;
+    }
+
+    /** @param methods like {@code com.shop.Catalogue.load} */
+    void suspect(Set<String> methods) {
+        places = methods;
+    }
+
+    void finished(TimedRequest request) {
+        warm[index(request)] = true;
+    }
+
+    Standing standingOf(TimedRequest request) {
+        return warm[index(request)] ? Standing.WARM : Standing.COLD;
+    }
+
+    private int index(TimedRequest request) {
+        return request.path().hashCode() & (warm.length - 1);
+    }
+
+    /** Returns true if the verdict is put off. Whatever overruns meanwhile may wait for the same thing. */
+    synchronized boolean givesAChance(TimedRequest request, Overrun overrun) {
+        if (waitedFor.isEmpty()) {
+            boolean suspected = overrun.last().stack().stream().anyMatch(frame -> places.contains(frame.getClassName() + "." + frame.getMethodName()));
+            if (overrun.standing() != Standing.COLD || !suspected) return false;
+            Thread.ofPlatform().name("watchdog-warm-up").daemon().start(() -> await(overrun));
+        }
+        return waitedFor.add(request);
+    }
+
+    private void await(Overrun overrun) {
+        long began = System.nanoTime();
+        long chance = Math.clamp(5 * overrun.limit().toNanos(), SHORTEST_CHANCE.toNanos(), LONGEST_CHANCE.toNanos());
+        while (!pardonIfAllHaveEnded()) {
+            if (System.nanoTime() - began > chance) {
+                onHang.accept(overrun.afterItsChance());
+                return;
+            }
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+        notes.tell("is kept: its first %s ran past the limit, but ended %.1fs later. Give that path more time in TIME_LIMITS."
+                .formatted(overrun.request(), (System.nanoTime() - began) / 1e9));
+    }
+
+    private synchronized boolean pardonIfAllHaveEnded() {
+        if (!waitedFor.stream().allMatch(TimedRequest::isClosed)) return false;
+        waitedFor.forEach(onPardon);
+        waitedFor.clear();
+        return true;
+    }
+}
