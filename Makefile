@@ -29,7 +29,7 @@ lint: python
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/shellcheck .ci/run */*.sh
+	$(BIN)/shellcheck .ci/run deploy */*.sh
 
 lock:
 	$(LOCK) pyproject.toml -o requirements.txt

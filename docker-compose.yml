@@ -57,6 +57,15 @@ services:
       WEBAPPS: ${WEBAPPS:-}
       REQUEST_TIME_LIMIT: ${REQUEST_TIME_LIMIT:-}
       QUARANTINE: ${QUARANTINE:-}
+      TIME_LIMITS: ${TIME_LIMITS:-}
+      SLOW_REQUEST: ${SLOW_REQUEST:-}
+      START_LIMIT: ${START_LIMIT:-}
+      DRAIN_LIMIT: ${DRAIN_LIMIT:-2m}
+      SESSIONS: ${SESSIONS:-}
+      DATA_DIRS: ${DATA_DIRS:-}
+      RECYCLE_AGE: ${RECYCLE_AGE:-}
+      RECYCLE_REQUESTS: ${RECYCLE_REQUESTS:-}
+      RECYCLE_MEMORY: ${RECYCLE_MEMORY:-}
       JAVA_OPTIONS: ${JAVA_OPTIONS:-}
     networks: [pool, default]
     volumes:
@@ -73,7 +82,7 @@ services:
     <<: *service
     image: jetty-watchdog/db
     build: db-image
-    networks: [pool]
+    networks: [pool, records]
     volumes:
       - db-secrets:/run/secrets:ro
       - db:/var/lib/postgresql
@@ -84,7 +93,10 @@ services:
     build: .
     # The health check can kill a stalled sidecar only if that is not the first process.
     init: true
-    networks: [pool, control]
+    environment:
+      WEBHOOK_URL: ${WEBHOOK_URL:-}
+      LOG_FORMAT: ${LOG_FORMAT:-}
+    networks: [pool, control, default]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
       - sidecar-secrets:/run/secrets:ro
@@ -92,7 +104,24 @@ services:
       - releases:/releases
       - *webapps
 
-  # Runs first and exits: it generates the secrets and takes the release from WEBAPPS.
+  dashboard:
+    <<: *service
+    image: jetty-watchdog/sidecar
+    command: [jetty-watchdog, dashboard]
+    user: nobody
+    init: true
+    healthcheck:
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8081"]
+      interval: 5s
+    environment:
+      DASHBOARD_HOSTS: ${DASHBOARD_HOSTS:-}
+    ports:
+      - 127.0.0.1:${DASHBOARD_PORT:-8081}:8081
+    networks: [public, records]
+    volumes:
+      - dashboard-secrets:/run/secrets:ro
+
+  # Runs first and exits: it generates the secrets and routes, and takes releases from WEBAPPS.
   init:
     <<: *locked-down
     image: jetty-watchdog/sidecar
@@ -102,8 +131,14 @@ services:
     network_mode: none
     environment:
       WEBAPPS: ${WEBAPPS:-}
+      DATA_DIRS: ${DATA_DIRS:-}
+      POOL_SIZE: ${POOL_SIZE:-3}
+      TRUSTED_PROXIES: ${TRUSTED_PROXIES:-}
+      DATABASE_URL: ${DATABASE_URL:-}
+      LOG_FORMAT: ${LOG_FORMAT:-}
     volumes:
       - apache-secrets:/secrets/apache
+      - dashboard-secrets:/secrets/dashboard
       - db-secrets:/secrets/db
       - jetty-secrets:/secrets/jetty
       - sidecar-secrets:/secrets/sidecar
@@ -111,10 +146,11 @@ services:
       - *webapps
 
 networks:
-  public: # Apache's way in.
-  default: # The workers' way out. Services that you add join this one.
+  public: # The way in, to Apache and the dashboard.
+  default: # The way out, for the workers and the sidecar. Services that you add join this one.
   pool: {internal: true}
   control: {internal: true}
+  records: {internal: true}
 
 volumes:
   data: # The application's working and home directory.
@@ -122,6 +158,7 @@ volumes:
   releases:
   balancer:
   apache-secrets:
+  dashboard-secrets:
   db-secrets:
   jetty-secrets:
   sidecar-secrets:

@@ -1,21 +1,21 @@
--- Runs at every start, so the passwords always match the secrets. The sidecar owns the schema and
--- grants the workers what they need in it.
+-- Runs at every start, so the password always matches the secret. The sidecar owns the schema, and
+-- makes a role for each pool and for the dashboard.
 do $$
-declare
-    name text;
 begin
-    foreach name in array array['sidecar', 'worker'] loop
-        if to_regrole(name) is null then
-            execute format('create role %I login', name);
-        end if;
-        execute format('alter role %I password %L', name, pg_read_file('/run/secrets/db-' || name));
-    end loop;
+    if to_regrole('sidecar') is null then
+        create role sidecar;
+    end if;
+    execute format('alter role sidecar login createrole password %L', pg_read_file('/run/secrets/db-sidecar'));
+    -- A database from version 0.1 has one role for all workers.
+    if to_regrole('worker') is not null then
+        drop owned by worker;
+        drop role worker;
+    end if;
 end
 $$;
--- Workers run the application's code, which must not be able to crowd out the sidecar.
-alter role worker connection limit 150;
+grant pg_use_reserved_connections to sidecar;
 revoke all on database watchdog from public;
-grant connect on database watchdog to sidecar, worker;
+grant connect on database watchdog to sidecar with grant option;
 alter schema public owner to sidecar;
 -- Large objects would let any role fill the disk.
 revoke execute on function lo_creat, lo_create, lo_from_bytea from public;

@@ -7,10 +7,10 @@ import requests
 
 from jetty_watchdog.files import write_whole
 from jetty_watchdog.model import Container, Slot
+from jetty_watchdog.site import Pool
 
 STATUS_URL = "http://balancer:8081/status"
-WORKERS_FILE = Path("/run/balancer/workers.conf")
-AJP_PORT = 8009
+FOLDER = Path("/run/balancer")
 ACTIVE, STOPPED = 0, 2
 
 
@@ -18,8 +18,17 @@ class BalancerError(Exception):
     pass
 
 
+def name_of(pool: Pool) -> str:
+    return f"pool-{pool.name}"
+
+
+def file_of(pool: Pool) -> Path:
+    return FOLDER / f"{name_of(pool)}.conf"
+
+
 class Balancer:
-    def __init__(self, password: str) -> None:
+    def __init__(self, pool: Pool, password: str) -> None:
+        self._pool = pool
         self._http = requests.Session()
         self._http.auth = ("sidecar", password)
         self._http.trust_env = False  # Docker can put a proxy into every container's environment.
@@ -30,7 +39,7 @@ class Balancer:
     def activate(self, slot: Slot, worker: Container) -> None:
         # Separate calls, because an update that fails in part still applies the rest.
         if slot.address != worker.address:  # Even an unchanged address drops the connections.
-            self._call("update", sw=slot.name, vahst=worker.address, vaprt=AJP_PORT)
+            self._call("update", sw=slot.name, vahst=worker.address, vaprt=self._pool.port)
         self._call("reset", sw=slot.name)
         self._call("update", sw=slot.name, vwn=worker.id, vwa=ACTIVE)
 
@@ -38,7 +47,7 @@ class Balancer:
         self._call("update", sw=slot.name, vwa=STOPPED)
 
     def _call(self, command: str, **arguments: str | int | None) -> dict[str, str]:
-        query = {"cmd": command, "w": "pool", "mime": "prop", **arguments}
+        query = {"cmd": command, "w": name_of(self._pool), "mime": "prop", **arguments}
         try:
             response = self._http.get(STATUS_URL, params=query, timeout=3)
             response.raise_for_status()
@@ -70,7 +79,7 @@ def parse_slots(reply: dict[str, str]) -> tuple[Slot, ...]:
     )
 
 
-def save(slots: Iterable[Slot]) -> None:
+def save(pool: Pool, slots: Iterable[Slot]) -> None:
     """The file is empty while no slot is active, which is how Apache knows to cap held requests."""
     text = "".join(
         f"JkWorkerProperty worker.{slot.name}.{key}={value}\n"
@@ -78,10 +87,9 @@ def save(slots: Iterable[Slot]) -> None:
         if slot.active
         for key, value in (
             ("host", slot.address),
-            ("port", AJP_PORT),
+            ("port", pool.port),
             ("route", slot.route),
             ("activation", "A"),
         )
     )
-    if not WORKERS_FILE.exists() or WORKERS_FILE.read_text() != text:
-        write_whole(WORKERS_FILE, text)
+    write_whole(file_of(pool), text)

@@ -1,6 +1,7 @@
 """Follows each death to its end, for the log and for the table `incidents`."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -11,6 +12,9 @@ from jetty_watchdog.endings import Ending
 from jetty_watchdog.incident import Incident
 from jetty_watchdog.model import Cause, Phase, Report, Snapshot, Worker
 from jetty_watchdog.policy import Replace
+from jetty_watchdog.words import requests
+
+LONGEST_PAUSE = 60
 
 
 class Archive(Protocol):
@@ -35,18 +39,32 @@ class Casebook:
         self._archive = archive
         self._cases: dict[str, _Case] = {}
         self._last_heard = last_heard
-        self._start_failures: set[str] = set()
+        self._start_errors: set[str] = set()
+        self._failed_starts: Counter[str] = Counter()
+
+    @property
+    def pauses(self) -> dict[str, int]:
+        """By container that fails to start. Docker's own back-off forgets a slow attempt."""
+        return {key: min(1 << (n - 1), LONGEST_PAUSE) for key, n in self._failed_starts.items()}
 
     def is_replacing(self, container: str) -> bool:
         return container in self._cases and not self._cases[container].crashed
 
-    def open(self, action: Replace, found_at: float) -> Incident:
-        worker, death = action.worker, action.death
-        requests = worker.reading.report.requests if worker.reading.report else 0
-        run = death.run or str(uuid.uuid4())
+    def open(self, action: Replace, found_at: float, now: float) -> Incident:
+        worker, death, report = action.worker, action.death, action.worker.reading.report
         incident = Incident(
-            run, worker.id, worker.name, death.cause, death.overrun, found_at, requests
-        )
+            run=death.run or str(uuid.uuid4()),
+            container=worker.id,
+            worker=worker.name,
+            pool=worker.container.pool,
+            cause=death.cause,
+            summary=str(death),
+            overrun=death.overrun,
+            version=report.version if report else None,
+            found_at=found_at,
+            bystanders=report.requests if report else 0,
+            timeline=((0, "due for recycling" if death.cause is Cause.RECYCLED else "found dead"),),
+        ).then("out of rotation", now)
         self._file(_Case(incident, crashed=False))
         return incident
 
@@ -54,16 +72,16 @@ class Casebook:
         for ending in endings:
             report = self._last_heard.pop(ending.container, None)
             if self.is_replacing(ending.container):
-                self._stopped(self._cases[ending.container], ending, report)
+                self._stopped(self._cases[ending.container], ending, report, now)
             elif ending.unasked and report and report.phase is not Phase.STARTING:
                 self._crashed(ending, report, now)
             elif ending.unasked:
                 self._failed_to_start(ending)
 
-    def _stopped(self, case: _Case, ending: Ending, report: Report | None) -> None:
+    def _stopped(self, case: _Case, ending: Ending, report: Report | None, now: float) -> None:
         # A draining worker exits with 0 only after it has finished every bystander.
         if case.incident.log is None:  # An action that is tried again reports again.
-            self._file(_ended(case, ending, report, drained=ending.status == 0))
+            self._file(_ended(case, ending, report, ending.status == 0, now))
         if ending.by_operator:
             logger.info(f"{ending.name} was stopped by hand, so it is not replaced")
 
@@ -74,15 +92,25 @@ class Casebook:
             cause, reason = Cause.OVERRUN, "runaways held half of its threads"
         logger.error(f"{ending.name} has ended, and Docker restarts it: {reason}")
         incident = Incident(
-            report.run, ending.container, ending.name, cause, report.overrun, now, report.requests
+            run=report.run,
+            container=ending.container,
+            worker=ending.name,
+            pool=ending.pool,
+            cause=cause,
+            summary=reason,
+            overrun=report.overrun,
+            version=report.version,
+            found_at=now,
+            bystanders=report.requests,
         )
         drained = last_resort and ending.status == 0
-        self._file(_ended(_Case(incident, crashed=True), ending, report, drained))
+        self._file(_ended(_Case(incident, crashed=True), ending, report, drained, now))
 
     def _failed_to_start(self, ending: Ending) -> None:
         reason = ending.as_failed_start()
-        if reason not in self._start_failures:
-            self._start_failures.add(reason)
+        self._failed_starts[ending.container] += 1
+        if reason not in self._start_errors:
+            self._start_errors.add(reason)
             logger.error(f"{ending.name} cannot start, and Docker keeps trying: {reason}")
 
     def close(self, worker: Worker, count: str, now: float) -> bool:
@@ -90,7 +118,8 @@ class Casebook:
         case = next((case for case in self._cases.values() if case.is_closed_by(worker)), None)
         if case is None:
             return False
-        incident = replace(case.incident, seconds=now - case.incident.found_at)
+        incident = case.incident.then("its successor serves", now)
+        incident = replace(incident, seconds=now - incident.found_at)
         del self._cases[incident.container]
         self._archive.record(incident)
         number = self._archive.number(incident.run)
@@ -106,22 +135,21 @@ class Casebook:
         workers = snapshot.workers
         live = {key for w in workers if w.member for key in (w.id, w.container.replaces)}
         self._cases = {key: case for key, case in self._cases.items() if key in live}
+        for key in self._failed_starts.keys() - {w.id for w in workers if w.member and not w.ready}:
+            del self._failed_starts[key]
         if snapshot.whole:
-            self._start_failures.clear()
+            self._start_errors.clear()
 
     def _file(self, case: _Case) -> None:
         self._cases[case.incident.container] = case
         self._archive.record(case.incident)
 
 
-def _ended(case: _Case, ending: Ending, report: Report | None, drained: bool) -> _Case:
+def _ended(case: _Case, ending: Ending, report: Report | None, drained: bool, now: float) -> _Case:
     lost = report.requests if report and not drained else 0
-    incident = replace(case.incident, lost=lost, log=ending.log_without_secrets)
+    incident = case.incident.then("its process has ended", now)
+    incident = replace(incident, lost=lost, log=ending.log_without_secrets)
     if drained:
         return replace(case, incident=incident)
     cost = f"losing what was in flight: {requests(lost)} at its last heartbeat"
     return replace(case, incident=incident, cost=cost)
-
-
-def requests(count: int) -> str:
-    return {0: "no request", 1: "1 request"}.get(count, f"{count} requests")

@@ -1,51 +1,72 @@
 """The `jetty-watchdog` command."""
 
 import argparse
-import os
+import inspect
 import signal
 import sys
-import threading
+from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog import log, release, secrets
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.loop import Sidecar
+from jetty_watchdog import log, settings
+from jetty_watchdog.commands import doctor, incidents, limits, pool, services
+from jetty_watchdog.commands.output import Exit
+from jetty_watchdog.errors import SetupError, UnreachableError
+from jetty_watchdog.site import MAIN_POOL
+
+EXITS = "Exit status: 0 well, 1 refused or not well, 2 wrong usage, 3 a part does not answer."
 
 
-def run() -> None:
-    """Be the sidecar: replace dead workers and keep the worker list right."""
-    # There is nothing to wind down: the next sidecar reads from Docker what is left to do.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    signal.signal(signal.SIGINT, lambda *_: sys.exit())
-    threading.excepthook = _die_with_thread
-    Sidecar().run()
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(description="Hard time limits for Java servlets.", epilog=EXITS)
+    top.add_argument("--version", action="version", version=version("jetty-watchdog"))
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
 
+    def add(command: Callable[..., Exit | None]) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            command.__name__, help=command.__doc__, description=command.__doc__
+        )
+        sub.set_defaults(command=command)
+        takes = inspect.signature(command).parameters
+        if "as_json" in takes:
+            sub.add_argument("--json", dest="as_json", action="store_true", help="for scripts")
+        if "pool" in takes:
+            sub.add_argument("pool", nargs="?", default=MAIN_POOL, metavar="POOL")
+        return sub
 
-def init() -> None:
-    """Generate the secrets and take the release from WEBAPPS. Compose runs this first."""
-    secrets.generate(Path("/secrets"))
-    release.prepare(os.environ.get("WEBAPPS", ""))
-
-
-def _die_with_thread(failure: threading.ExceptHookArgs) -> None:
-    """Docker restarts a sidecar that exits, whereas one without a thread would limp on unseen."""
-    logger.opt(exception=failure.exc_value).critical("A thread of the sidecar failed")
-    os._exit(1)
+    add(pool.status)
+    add(incidents.incidents).add_argument("number", nargs="?", type=int, metavar="ID")
+    add(pool.replace).add_argument("worker", metavar="WORKER", help="its name or its id")
+    add(pool.pause)
+    add(pool.resume)
+    quarantine = add(pool.quarantine)
+    quarantine.add_argument("action", nargs="?", choices=["list", "release"], default="list")
+    quarantine.add_argument("entry", nargs="?", metavar="ID", help="from the list, or `all`")
+    add(limits.limits)
+    add(doctor.doctor)
+    add(services.run)
+    add(services.dashboard)
+    add(services.init)
+    add(services.bake)
+    add(services.stage)
+    add(services.deploy).add_argument("--check", action="store_true", help="only see that it can")
+    add(services.rollback)
+    return top
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Hard time limits for Java servlets.")
-    parser.add_argument("--version", action="version", version=version("jetty-watchdog"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (run, init):
-        commands.add_parser(command.__name__, help=command.__doc__).set_defaults(command=command)
-    arguments = parser.parse_args()
-    log.configure()
+    arguments = vars(parser().parse_args())
+    command = arguments.pop("command")
+    is_a_service = command in (services.run, services.init)
+    log.configure(settings.text("LOG_FORMAT") if is_a_service else "")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if is_a_service else 143))
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(0 if is_a_service else 130))
     try:
-        arguments.command()
+        sys.exit(command(**arguments))
     except SetupError as error:
-        logger.error(str(error))
-        sys.exit(1)
+        if "as_json" in arguments:
+            print(log.printable(str(error)), file=sys.stderr)
+        else:
+            logger.error(str(error))
+        sys.exit(Exit.UNKNOWN if isinstance(error, UnreachableError) else Exit.NOT_WELL)

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 
 from jetty_watchdog.model import Cause
+from jetty_watchdog.site import MAIN_POOL
 
 CANNOT_START = 78  # The worker's own status for that, which follows a line with this prefix.
 PREFIX = "jetty-watchdog: "
 OUT_OF_HEAP = "Terminating due to java.lang.OutOfMemoryError"
 URL_VALUE = re.compile(r"([?&;][\w.%\[\]-]+=)[^\s&;?]+")
+JETTYS_LINE = re.compile(r"(?m)^[\d-]{10} [\d:.]{12}:\w+ *:oej.*$")
 JVM_REFUSALS = (
     "Error: Could not create the Java Virtual Machine",
     "Error occurred during initialization of",
@@ -25,11 +27,12 @@ class Ending:
     unasked: bool = False  # Nobody told it to stop, and Docker restarts it.
     by_operator: bool = False  # The operator told it to stop while the sidecar did.
     oom_killed: bool = False
+    pool: str = MAIN_POOL
 
     @property
     def log_without_secrets(self) -> str:
-        """Jetty logs the URL of a request that fails, with its session id and query."""
-        return URL_VALUE.sub(r"\1…", self.log)
+        """Jetty logs the URL of a request that fails. The application's own lines stay whole."""
+        return JETTYS_LINE.sub(lambda line: URL_VALUE.sub(r"\1…", line[0]), self.log)
 
     def as_crash(self) -> tuple[Cause, str]:
         """For a worker that was serving."""

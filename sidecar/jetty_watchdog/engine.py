@@ -2,9 +2,10 @@
 
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import docker
 import docker.errors
@@ -14,11 +15,11 @@ import urllib3
 from jetty_watchdog import clone
 from jetty_watchdog.clone import Json
 from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import Container
+from jetty_watchdog.model import MARK, Container
 
 SOCKET = Path("/var/run/docker.sock")
-MARK = ".dead"
 COMPOSE = "com.docker.compose"
+PRIVATE = ("/data", "/run/secrets")
 CHANGES = ["create", "start", "kill", "oom", "die", "destroy", "pause", "unpause", "rename"]
 
 # The SDK lets the errors of its transport through as they are.
@@ -36,6 +37,7 @@ class ImageGoneError(Exception):
 class Engine:
     def __init__(self) -> None:
         self._local = threading.local()
+        self._version = "auto"  # A sidecar is restarted with its engine, so one answer lasts.
         _check_socket()
         try:
             self.project, self._network = self._find_pool()
@@ -49,8 +51,11 @@ class Engine:
     def _api(self) -> docker.APIClient:
         """A client is not safe to share between threads."""
         if not hasattr(self._local, "api"):
-            self._local.api = docker.APIClient(f"unix://{SOCKET}", version="auto", timeout=10)
+            self._local.api = docker.APIClient(
+                f"unix://{SOCKET}", version=self._version, timeout=10
+            )
         api: docker.APIClient = self._local.api
+        self._version = api.api_version
         return api
 
     def _find_pool(self) -> tuple[str, str]:
@@ -65,11 +70,15 @@ class Engine:
             "PROJECT_control."
         )
 
-    def workers(self) -> list[Container]:
-        labels = [f"project={self.project}", "service=jetty", "oneoff=False"]
-        filters = {"label": [f"{COMPOSE}.{label}" for label in labels]}
-        listed = map(self._container, self._api.containers(all=True, filters=filters))
-        return sorted(listed, key=lambda container: (len(container.name), container.name))
+    @property
+    def _services(self) -> Json:
+        """The filter for the project's containers, less those of `compose run`."""
+        return {"label": [f"{COMPOSE}.project={self.project}", f"{COMPOSE}.oneoff=False"]}
+
+    def workers(self, pools: Collection[str]) -> list[Container]:
+        listed = map(self._container, self._api.containers(all=True, filters=self._services))
+        workers = (container for container in listed if container.pool in pools)
+        return sorted(workers, key=lambda container: (len(container.name), container.name))
 
     def _container(self, listed: Json) -> Container:
         name = min(listed["Names"] or [""], key=len).removeprefix("/")
@@ -81,15 +90,22 @@ class Engine:
             address=endpoint.get("IPAddress") or None,
             marked=name.endswith(MARK),
             replaces=listed["Labels"].get(clone.REPLACES_LABEL),
+            pool=listed["Labels"].get(f"{COMPOSE}.service", ""),
+            volumes=frozenset(
+                (mount["Destination"], mount.get("Name") or mount["Source"])
+                for mount in listed["Mounts"] or ()
+                if mount["Destination"] in PRIVATE
+            ),
         )
 
     def events(self) -> Iterator[Json]:
         """The changes to the project's containers, until the stream breaks."""
-        filters = {"type": "container", "label": f"{COMPOSE}.project={self.project}"}
-        events: Iterator[Json] = self._api.events(
-            decode=True, filters={**filters, "event": CHANGES}
-        )
+        filters = {**self._services, "type": "container", "event": CHANGES}
+        events: Iterator[Json] = self._api.events(decode=True, filters=filters)
         return events
+
+    def inspect(self, container: str) -> Json:
+        return dict(self._api.inspect_container(container))
 
     def mark(self, worker: Container) -> None:
         """The name is where the intent to replace outlives a crash of the sidecar."""
@@ -99,11 +115,20 @@ class Engine:
     def unmark(self, worker: Container) -> None:
         self._api.rename(worker.id, worker.name)
 
-    def stop(self, worker: Container, drain: bool) -> int:
+    def stop(self, container: str, drain: bool) -> int:
         """Sends SIGTERM, and SIGKILL after the grace. Returns the exit status."""
-        config = self._api.inspect_container(worker.id)["Config"]
-        self._api.stop(worker.id, timeout=config.get("StopTimeout", 10) if drain else 0)
-        return int(self._api.inspect_container(worker.id)["State"]["ExitCode"])
+        config = self.inspect(container)["Config"]
+        self._api.stop(container, timeout=config.get("StopTimeout", 10) if drain else 0)
+        return int(self.inspect(container)["State"]["ExitCode"])
+
+    def retire(self, container: str) -> None:
+        """Drains and removes a worker, unless someone else removes it first."""
+        try:
+            self.stop(container, drain=True)
+            self._api.remove_container(container, v=True)
+        except docker.errors.APIError as error:
+            if error.status_code not in (404, 409):
+                raise
 
     def kill(self, worker: Container) -> None:
         self._api.kill(worker.id)
@@ -118,12 +143,9 @@ class Engine:
 
     def swap(self, worker: Container) -> None:
         """Puts a clone in the place of a stopped worker. It is safe to repeat after any step."""
-        old = self._api.inspect_container(worker.id)
-        successor = self._clone_of(worker) or self._create(old, worker.name)
-        joined = self._api.inspect_container(successor)["NetworkSettings"]["Networks"]
-        for network, endpoint in clone.endpoints(old).items():
-            if network not in joined:
-                self._connect(successor, network, endpoint)
+        model = clone.successor(self.inspect(worker.id), worker.name)
+        begun = (other.id for other in self.workers([worker.pool]) if other.replaces == worker.id)
+        successor = self.create(model, next(begun, None))
         try:
             self._api.remove_container(worker.id, v=True)
         except docker.errors.APIError as error:
@@ -133,11 +155,20 @@ class Engine:
             raise WorkerGoneError from error
         self.start(successor)
 
+    def set_restart_policy(self, container: str, policy: Any) -> None:
+        self._api.update_container(container, restart_policy=policy)
+
     def start(self, container: str) -> None:
         self._api.start(container)
 
-    def _clone_of(self, worker: Container) -> str | None:
-        return next((other.id for other in self.workers() if other.replaces == worker.id), None)
+    def create(self, model: Json, begun: str | None = None) -> str:
+        """Makes a container on all of its networks, or finishes one that was begun."""
+        container = begun or self._create(model, model["Name"])
+        joined = self.inspect(container)["NetworkSettings"]["Networks"]
+        for network, endpoint in clone.endpoints(model).items():
+            if network not in joined:
+                self._connect(container, network, endpoint)
+        return container
 
     def _create(self, old: Json, name: str) -> str:
         # The tag keeps `docker ps` readable, but it may have moved to another version, or gone.
@@ -149,7 +180,7 @@ class Engine:
             created = self._api.create_container_from_config(clone.configuration(old, image), name)
         except docker.errors.ImageNotFound as error:
             raise ImageGoneError from error
-        return str(created["Id"])
+        return str(created["Id"][:12])
 
     def _connect(self, container: str, network: str, endpoint: Json) -> None:
         # The SDK's own call cannot pass every field on, such as the priority of the gateway.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog import secrets
+from jetty_watchdog import site
 
 FILE = Path("/tmp/jetty-watchdog.health")
 
@@ -24,7 +24,7 @@ def stand_by() -> None:
 
     The lock is on the secrets, the one volume that no sidecar of the project can do without.
     """
-    descriptor = os.open(secrets.FOLDER, os.O_RDONLY)
+    descriptor = os.open(site.SECRETS, os.O_RDONLY)
     if not _lock(descriptor):
         logger.info("Another sidecar is acting, so this one stands by")
         while not _lock(descriptor):

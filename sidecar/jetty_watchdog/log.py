@@ -1,7 +1,9 @@
 """The sidecar's log, which tells of changes and never of ticks."""
 
+import json
 import sys
 import time
+import traceback
 from typing import TYPE_CHECKING
 
 from loguru import logger
@@ -9,26 +11,46 @@ from loguru import logger
 if TYPE_CHECKING:
     from loguru import Record
 
+TEXT = "{time:HH:mm:ss.SSS} <level>{level: <8}</level> {message}"
 
-def configure() -> None:
+
+def configure(style: str = "") -> None:
+    """`style` is the setting LOG_FORMAT."""
     logger.configure(
         handlers=[
             {
                 "sink": sys.stdout,
-                "format": "{time:HH:mm:ss.SSS} <level>{level: <8}</level> {message}",
+                "format": _as_json if style.lower() == "json" else TEXT,
                 "diagnose": False,  # It would print variables, and secrets with them.
                 "backtrace": False,
             }
         ],
         patcher=_keep_to_one_line,
     )
+    if style.lower() not in ("", "text", "json"):
+        logger.error(f"LOG_FORMAT={style} is not understood. Write text or json.")
+
+
+def _as_json(record: "Record") -> str:
+    fields = {
+        "time": record["time"].isoformat(timespec="milliseconds"),
+        "level": record["level"].name.lower(),
+        "message": record["message"],
+        **record["extra"],
+    }
+    if record["exception"]:
+        fields["exception"] = "".join(traceback.format_exception(*record["exception"]))
+    record["extra"] = {"line": json.dumps(fields)}
+    return "{extra[line]}\n"
 
 
 def _keep_to_one_line(record: "Record") -> None:
+    record["message"] = printable(record["message"])
+
+
+def printable(text: str) -> str:
     """No text from a request or an application can forge a line or steer a terminal."""
-    record["message"] = "".join(
-        char if char.isprintable() else ascii(char)[1:-1] for char in record["message"]
-    )
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 class Outage:

@@ -1,26 +1,25 @@
-"""The sidecar: observe, plan, act. Events only wake it; every pass starts from what is there."""
+"""The sidecar. Events only wake its loop; every pass starts from what is there."""
 
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from loguru import logger
 
-from jetty_watchdog import balancer, engine, health, release, secrets
-from jetty_watchdog.casebook import Casebook
+from jetty_watchdog import control, engine, health, settings
+from jetty_watchdog.alerts import Alerts
+from jetty_watchdog.desk import Desk
+from jetty_watchdog.errors import SetupError
 from jetty_watchdog.events import Events
+from jetty_watchdog.keeper import RETRY, Keeper, Listing, Shared
 from jetty_watchdog.log import Outage
-from jetty_watchdog.model import Reading, Slot, Snapshot, Worker
-from jetty_watchdog.policy import Action, Activate, Deactivate, Kill, Replace, StartClone, plan
-from jetty_watchdog.probe import Probes
+from jetty_watchdog.releases import snapshot
+from jetty_watchdog.releases.deploy import Deployer
 from jetty_watchdog.replacer import Replacer
-from jetty_watchdog.stall import Streak
+from jetty_watchdog.site import Pool, Site
 from jetty_watchdog.store import Store
-from jetty_watchdog.story import Story
-
-SWEEP = 5
-RETRY = 0.25
+from jetty_watchdog.webhook import Webhook
 
 
 class Sidecar:
@@ -28,28 +27,32 @@ class Sidecar:
         self._woken = threading.Event()
         wake = self._woken.set
         self._engine = engine.Engine()
-        self._balancer = balancer.Balancer(secrets.read("balancer"))
-        self._store = Store(secrets.read("db-sidecar"), wake)
-        self._probes = Probes(secrets.read("probe"), wake)
-        self._events = Events(self._engine, wake)
-        self._replacer = Replacer(self._engine, self._events, wake)
-        self._story = Story(Casebook(self._store, self._probes.last_heard), time.monotonic())
-        self._streak = Streak()
+        self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._engine.project)
+        events = Events(self._engine, wake)
+        self._shared = Shared(
+            events,
+            Replacer(self._engine, events, wake),
+            Store(Site.read(), wake),
+            Alerts(self._webhook.send),
+            wake,
+        )
+        self._keepers: dict[str, Keeper] = {}
+        self._desk = Desk(self._keepers, wake)
         self._docker_outage = Outage("Docker", "no worker can be replaced")
-        self._apache_outage = Outage("Apache", "its worker list cannot change", patience=10)
-        self._volume_outage = Outage("A shared volume", "a restart may lose the sidecar's work")
-        self._last_changes: list[Action] = []
         self._has_been_whole = False
 
     def run(self) -> NoReturn:
         health.stand_by()
         health.beat(ready=False)
         logger.info(f"Watching the pool of {self._engine.project}")
-        _in_background(self._events.follow)
-        _in_background(self._store.follow)
-        _in_background(release.watch)
+        self._follow_site()
+        _in_background(self._shared.events.follow)
+        _in_background(self._shared.store.follow)
+        _in_background(self._webhook.follow)
+        _in_background(snapshot.watch)
+        _in_background(control.serve, self._desk.commands)
         # If a replacement was interrupted, only the database still knows its cause.
-        self._store.has_read.wait(2)
+        self._shared.store.has_read.wait(2)
         while True:
             self._woken.clear()
             self._woken.wait(self._pass())
@@ -59,90 +62,55 @@ class Sidecar:
 
         One that fails gives no sign of life, since only a restart mounts a new engine's socket.
         """
+        number = self._desk.begin_pass()
+        self._follow_site()
+        # Read first: an action that ends while Docker is listing must still count as under way.
+        in_hand, flags = self._shared.replacer.in_hand(), self._shared.store.flags
         try:
-            snapshot = self._observe()
+            listing = Listing(
+                self._engine.workers(self._keepers), in_hand, flags, self._desk.paused
+            )
         except engine.ERRORS as error:
             self._docker_outage.failed(error)
             return RETRY
         self._docker_outage.worked()
-        now = time.monotonic()
-        self._streak = self._streak.after(snapshot, now)
-        actions = plan(snapshot, stalled=self._streak.pausing(snapshot.size, now))
-        try:
-            for action in actions:
-                self._act(action)
-        except balancer.BalancerError as error:  # No worker has been told to go yet.
-            self._apache_outage.failed(error)
-            return RETRY
-        if snapshot.slots is not None:
-            self._apache_outage.worked()
-        going = [action.worker for action in actions if isinstance(action, Replace)]
-        self._streak = self._streak.after_replacing(going, now)
-        self._story.tell(snapshot, actions, self._events.take_endings(), now)
-        self._story.stall(self._streak.stalled_at)
-        self._story.quarantine(self._probes.relay.entries, now)
-        self._remember(snapshot)
-        return self._pause_after(snapshot, actions)
+        keepers = list(self._keepers.values())
+        pauses = []
+        for keeper in keepers:
+            with logger.contextualize(pool=keeper.pool.name):
+                pauses.append(keeper.tend(listing))
 
-    def _observe(self) -> Snapshot:
-        # Read first: an action that ends while Docker is listing must still count as under way.
-        in_hand = self._replacer.in_hand()
-        flags = self._store.flags
-        containers = self._engine.workers()
-        readings = self._probes.read(containers)
-        workers = tuple(
-            Worker(
-                container,
-                readings.get(container.id, Reading()),
-                tuple(flag for flag in flags if flag.container == container.id),
-                in_hand=container.name in in_hand,
-                terminated=self._events.sigterms(container.id) > 0,
-            )
-            for container in containers
-        )
-        return Snapshot(workers, self._slots())
-
-    def _slots(self) -> tuple[Slot, ...] | None:
-        try:
-            return self._balancer.slots()
-        except balancer.BalancerError as error:
-            self._apache_outage.failed(error)
-            return None
-
-    def _act(self, action: Action) -> None:
-        match action:
-            case Deactivate(slot):
-                self._balancer.deactivate(slot)
-            case Activate(slot, worker):
-                self._balancer.activate(slot, worker.container)
-            case Replace(worker, drain=drain):
-                self._replacer.replace(worker.container, drain)
-            case Kill(worker):
-                self._replacer.kill(worker.container)
-            case StartClone(worker):
-                self._replacer.start(worker.container)
-
-    def _remember(self, snapshot: Snapshot) -> None:
-        self._store.publish(snapshot.workers)
-        try:
-            if snapshot.slots is not None:
-                balancer.save(snapshot.slots)
-            if any(worker.ready for worker in snapshot.workers):
-                release.mark_started()
-            self._volume_outage.worked()
-        except OSError as error:
-            self._volume_outage.failed(error)
-        self._has_been_whole |= snapshot.whole
+        status = {
+            "project": self._engine.project,
+            "paused": listing.paused,
+            "pools": sorted((keeper.overview() for keeper in keepers), key=lambda p: p["name"]),
+        }
+        self._desk.end_pass(number, status)
+        self._shared.store.publish(tuple(w for k in keepers for w in k.snapshot.workers), status)
+        for keeper in keepers:
+            if keeper.snapshot.deploying:
+                _in_background(self._finish_deploy_if_abandoned, keeper.pool)
+        self._has_been_whole |= all(keeper.snapshot.whole for keeper in keepers)
         health.beat(ready=self._has_been_whole)
+        return min(pauses)
 
-    def _pause_after(self, snapshot: Snapshot, actions: Sequence[Action]) -> float:
-        """A change to the worker list is read back at once, unless it is the same one again."""
-        changes: list[Action] = [a for a in actions if isinstance(a, Activate | Deactivate)]
-        repeated, self._last_changes = changes == self._last_changes, changes
-        if changes:
-            return RETRY if repeated else 0
-        return RETRY if snapshot.slots is None else SWEEP
+    def _follow_site(self) -> None:
+        """`up` can add and remove pools while the sidecar runs on."""
+        site = self._shared.store.site = Site.read()
+        pools = {pool.name: pool for pool in site.pools}
+        for name, keeper in list(self._keepers.items()):
+            if name in pools and keeper.pool.has_the_workers_of(pools[name]):
+                keeper.pool = pools[name]
+            else:
+                self._keepers.pop(name).probes.read([])
+        for name in pools.keys() - self._keepers.keys():
+            self._keepers[name] = Keeper(pools[name], site.balancer, self._shared)
+        self._shared.events.pools = pools.keys()
+
+    def _finish_deploy_if_abandoned(self, pool: Pool) -> None:
+        with suppress(*engine.ERRORS, SetupError, OSError):  # The next pass tries again.
+            Deployer(self._engine, pool).finish_abandoned()
 
 
-def _in_background(task: Callable[[], None]) -> None:
-    threading.Thread(target=task, daemon=True).start()
+def _in_background(task: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=task, args=arguments, daemon=True).start()

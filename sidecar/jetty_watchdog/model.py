@@ -1,9 +1,13 @@
 """What one pass knows about the pool. All of it is frozen, and none of it does I/O."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from jetty_watchdog.overrun import Overrun
+from jetty_watchdog.site import MAIN_POOL
+
+MARK = ".dead"
 
 # In seconds without a heartbeat.
 SILENT_AFTER = 2
@@ -20,11 +24,19 @@ class Cause(StrEnum):
     OVERRUN = "overrun"
     FLAGGED = "flagged"
     FROZEN = "frozen"
+    RECYCLED = "recycled"
     UNKNOWN = "unknown"
     OUT_OF_MEMORY = "out of memory"
     OOM_KILLED = "oom killed"
     KILLED = "killed"
     EXITED = "exited"
+
+
+REASONS = {
+    Cause.FLAGGED: "its status was set to dead in the database",
+    Cause.FROZEN: f"its JVM has not answered for {FROZEN_AFTER}s",
+    Cause.UNKNOWN: "its replacement had begun before the sidecar started",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,27 @@ class Container:
     address: str | None = None
     marked: bool = False  # The sidecar has begun to replace it.
     replaces: str | None = None  # The id of the container that it was cloned from.
+    pool: str = MAIN_POOL
+    volumes: frozenset[tuple[str, str]] = frozenset()  # Those that no two pools may share, by path.
+
+    @property
+    def name_in_docker(self) -> str:
+        return self.name + MARK if self.marked else self.name
+
+    @property
+    def is_in_a_swap(self) -> bool:
+        return self.marked or (self.state == "created" and self.replaces is not None)
+
+
+def fault_of(container: Container, all_workers: Iterable[Container]) -> str | None:
+    """`extends` hands a new pool the main one's volumes, unless it names its own."""
+    for other in all_workers if container.pool != MAIN_POOL else ():
+        if other.pool != container.pool and (shared := container.volumes & other.volumes):
+            path = min(shared)[0]
+            return (
+                f"it shares {path} with the pool {other.pool}. Give it a volume of its own there."
+            )
+    return None
 
 
 @dataclass(frozen=True)
@@ -49,6 +82,12 @@ class Report:
     overrun: Overrun | None = None  # The first.
     overruns: int = 0
     runaway_share: float = 0  # Of its threads. At a half, the worker exits on its own.
+    worn: str = ""  # Why it is due for recycling.
+    version: str = ""
+    age: int = 0
+    served: int = 0
+    limit: float = 0
+    rules: tuple[str, ...] = ()  # Of TIME_LIMITS.
 
     @property
     def strained(self) -> bool:
@@ -72,6 +111,7 @@ class Row:
     name: str | None
     status: str
     overrun: Overrun | None = None
+    pool: str = MAIN_POOL
 
 
 @dataclass(frozen=True)
@@ -91,6 +131,10 @@ class Death:
     cause: Cause
     run: str | None
     overrun: Overrun | None = None
+    reason: str = ""  # Where neither the cause nor the overrun says it all.
+
+    def __str__(self) -> str:
+        return self.reason or str(self.overrun or REASONS[self.cause])
 
 
 @dataclass(frozen=True)
@@ -100,6 +144,9 @@ class Worker:
     flags: tuple[Row, ...] = ()  # Its container's dead rows, from any run.
     in_hand: bool = False  # One of the sidecar's threads is replacing or starting it.
     terminated: bool = False  # Docker has sent this run a SIGTERM.
+    condemned: bool = False  # By the `replace` command.
+    on_trial: bool = False  # A deploy has started it, and has not accepted it yet.
+    fault: str | None = None  # What in its set-up keeps it from serving.
 
     @property
     def id(self) -> str:
@@ -135,9 +182,14 @@ class Worker:
         return self.container.marked or self.in_hand
 
     @property
+    def barred(self) -> bool:
+        return self.on_trial or self.fault is not None
+
+    @property
     def ready(self) -> bool:
         """It would serve a request now. A dead worker does, until its turn comes."""
-        return self.running and self.phase is Phase.READY and not self.silent and not self.leaving
+        up = self.running and self.phase is Phase.READY
+        return up and not (self.silent or self.leaving or self.barred)
 
     @property
     def starting(self) -> bool:
@@ -149,7 +201,8 @@ class Worker:
     @property
     def member(self) -> bool:
         """It counts towards the pool's size: the operator has not stopped or paused it."""
-        return self.leaving or self.starting or (self.running and not self.stopping)
+        present = self.leaving or self.starting or (self.running and not self.stopping)
+        return present and not self.barred
 
     @property
     def death(self) -> Death | None:
@@ -163,6 +216,8 @@ class Worker:
                 return Death(
                     Cause.OVERRUN if flag.overrun else Cause.FLAGGED, flag.run, flag.overrun
                 )
+        if self.condemned:
+            return Death(Cause.FLAGGED, run, reason="the operator has asked for its replacement")
         if self.frozen:
             return Death(Cause.FROZEN, run)
         return Death(Cause.UNKNOWN, run) if self.container.marked else None
@@ -175,6 +230,8 @@ class Worker:
 class Snapshot:
     workers: tuple[Worker, ...]
     slots: tuple[Slot, ...] | None  # None while Apache does not answer.
+    paused: bool = False  # By the operator: no replacement may begin.
+    deploying: bool = False
 
     @property
     def size(self) -> int:
@@ -191,5 +248,7 @@ class Snapshot:
         """Every worker that should serve does, as far as there are slots."""
         if self.slots is None:
             return False
-        due = sum(w.member or w.container.state == "created" for w in self.workers)
+        due = sum(
+            w.member or (w.container.state == "created" and not w.barred) for w in self.workers
+        )
         return sum(worker.ready for worker in self.in_rotation) >= min(due, len(self.slots))

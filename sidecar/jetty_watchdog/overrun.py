@@ -1,19 +1,23 @@
-"""A worker's evidence against a runaway, and how it reads."""
+"""A worker's evidence against a runaway."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
-PLATFORM = (
-    *("java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun."),
-    *("org.eclipse.jetty.", "org.apache.jasper.", "jettywatchdog.ajp.", "jettywatchdog.worker."),
-)
-LIBRARIES = (
-    *("com.fasterxml.", "com.google.", "com.microsoft.", "com.mysql.", "com.zaxxer.", "io.netty."),
-    *("kotlin.", "okhttp3.", "okio.", "oracle.", "org.apache.", "org.hibernate.", "org.mariadb."),
-    *("org.postgresql.", "org.springframework.", "scala."),
-)
-COMPILED_JSP = "org.apache.jsp."
-NETWORK = ("sun.nio.ch.Net.", "sun.nio.ch.SocketDispatcher.read", "java.net.Inet")
+from jetty_watchdog import stacks
+from jetty_watchdog.diagnosis import Diagnosis, Scene, diagnose
+from jetty_watchdog.stacks import Sample, Stack
+
+MALFORMED = (AttributeError, KeyError, OverflowError, RecursionError, TypeError)
+
+
+class Standing(StrEnum):
+    """See WarmUp.java."""
+
+    COLD = "cold"
+    WARM = "warm"
+    HAD_ITS_CHANCE = "had its chance"
 
 
 @dataclass(frozen=True)
@@ -21,48 +25,44 @@ class Overrun:
     request: str  # The worker has taken the query's values out.
     request_id: str
     limit: float  # Seconds.
-    state: str  # Java's Thread.State.
-    stack: tuple[str, ...]  # Innermost frame first.
+    state: str  # This and the next two are the sample at the deadline.
+    stack: Stack
+    on_cpu: bool = True
+    samples: tuple[Sample, ...] = ()  # The earlier ones.
+    scene: Scene | None = None
+    packages: tuple[str, ...] = ()  # Of the application's own code.
+    standing: Standing = Standing.WARM
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
         """Raises ValueError for anything else: it comes from a JVM that runs foreign code."""
         try:
             return cls(
-                request=str(data["request"]),
-                request_id=str(data["request_id"]),
-                limit=float(data["limit"]),
-                state=str(data["state"]),
-                stack=tuple(map(str, data["stack"])),
+                request=stacks.text(data["request"]),
+                request_id=stacks.text(data["request_id"]),
+                limit=seconds(data["limit"]),
+                **vars(Sample.from_json(data)),
+                samples=tuple(map(Sample.from_json, list(data.get("samples", ()))[:8])),
+                scene=Scene.from_json(data["scene"]) if data.get("scene") else None,
+                packages=stacks.texts(data.get("packages", ())),
+                standing=Standing(data.get("standing", Standing.WARM)),
             )
-        except (KeyError, TypeError, OverflowError) as error:
+        except MALFORMED as error:
             raise ValueError(f"not an overrun: {error!r}") from error
 
     @property
-    def culprit(self) -> str | None:
-        """The application's innermost frame, or failing that a library's."""
-        frames = [frame for frame in self.stack if not frame.startswith(PLATFORM)]
-        own = [f for f in frames if f.startswith(COMPILED_JSP) or not f.startswith(LIBRARIES)]
-        return next(iter(own or frames), None)
+    def all_samples(self) -> tuple[Sample, ...]:
+        return (*self.samples, Sample(self.state, self.stack, self.on_cpu))
 
-    @property
-    def activity(self) -> str:
-        if self.state == "BLOCKED":
-            return "waiting for a lock"
-        if self.state != "RUNNABLE":
-            return "waiting"
-        # To Java, a thread that is blocked in a socket call is runnable.
-        on_network = self.stack and self.stack[0].startswith(NETWORK)
-        return "waiting on the network" if on_network else "busy"
-
-    @property
-    def waits_for_outside(self) -> bool:
-        """A loop or a monitor is the JVM's own affair. Other waits may be for something shared."""
-        return self.activity in ("waiting", "waiting on the network")
-
-    @property
-    def place(self) -> str:
-        return self.culprit or next(iter(self.stack), "an unknown place")
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.all_samples, self.scene, self.packages)
 
     def __str__(self) -> str:
-        return f"{self.request} ran past its {self.limit:g}s limit, {self.activity} at {self.place}"
+        return f"{self.request} ran past its {self.limit:g}s limit, {self.diagnosis}"
+
+
+def seconds(value: Any) -> float:
+    if not 0 <= float(value) < 1e9:
+        raise ValueError("not a duration")
+    return float(value)

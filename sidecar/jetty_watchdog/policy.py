@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jetty_watchdog.model import Death, Phase, Slot, Snapshot, Worker
+from jetty_watchdog.model import Cause, Death, Phase, Slot, Snapshot, Worker
 from jetty_watchdog.stall import died_waiting
 
 
@@ -32,6 +32,7 @@ class StartClone:
 class Wait:
     worker: Worker
     reason: str
+    for_operator: bool = False  # The wait does not end by itself.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def plan(snapshot: Snapshot, stalled: bool = False) -> list[Action]:
 
     The worker list comes first, so that a slot closes before its worker is told to go.
     """
-    replacements = list(_replacements(snapshot, stalled))
+    replacements = [*_replacements(snapshot, stalled), *_recycling(snapshot)]
     going = {action.worker.id for action in replacements if isinstance(action, Replace)}
     return [*_worker_list(snapshot, going), *replacements]
 
@@ -84,7 +85,9 @@ def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
         if death is None or not worker.member:  # One that the operator stops is not a member.
             continue
 
-        if container.marked or worker.frozen:
+        if snapshot.paused and not container.marked:
+            reason = "is not replaced while replacements are paused"
+        elif container.marked or worker.frozen:
             reason = None  # It serves nobody, so there is nothing to wait for.
         elif snapshot.slots is None:
             reason = "waits for Apache, which could not take up its successor"
@@ -102,6 +105,22 @@ def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
         else:
             yield Replace(worker, death, drain=not worker.frozen)
             out, coming, serving = out | own, coming | own, serving - own
+
+
+def _recycling(snapshot: Snapshot) -> Iterator[Replace | Wait]:
+    """One at a time, and only while nothing else is going on."""
+    members = [worker for worker in snapshot.workers if worker.member]
+    if snapshot.paused or snapshot.deploying or not snapshot.whole:
+        return
+    if any(worker.death or not worker.ready for worker in members):
+        return
+    worn = [(w.reading.report, w) for w in members if w.reading.report and w.reading.report.worn]
+    if worn:
+        report, worker = max(worn, key=lambda pair: pair[0].age)
+        if len(snapshot.in_rotation) > 1:
+            yield Replace(worker, Death(Cause.RECYCLED, report.run, reason=report.worn), drain=True)
+        else:
+            yield Wait(worker, "is due for recycling, but the only worker. Scale up to allow it.")
 
 
 def _can_sit_out_a_stall(worker: Worker) -> bool:
@@ -136,7 +155,11 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
             yield Activate(free.pop(0), worker)
         else:
             most = len(snapshot.slots)
-            yield Wait(worker, f"gets no traffic: at most {most} workers can serve. Scale down.")
+            reason = f"gets no traffic: at most {most} workers can serve. Scale down."
+            yield Wait(worker, reason, for_operator=not snapshot.deploying)
+    for worker in snapshot.workers:
+        if worker.fault:
+            yield Wait(worker, f"gets no traffic: {worker.fault}", for_operator=True)
 
 
 def _reason_to_close(slot: Slot, worker: Worker | None, going: set[str]) -> str | None:
@@ -146,6 +169,8 @@ def _reason_to_close(slot: Slot, worker: Worker | None, going: set[str]) -> str 
         return "it is being replaced"
     if not worker.running:
         return f"it is {worker.container.state}"
+    if worker.barred:
+        return "it may not serve"
     if not worker.is_in(slot):
         return "its address has changed"
     if worker.silent:

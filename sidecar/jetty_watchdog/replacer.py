@@ -51,11 +51,11 @@ class Replacer:
         if before and not worker.marked:
             return
         self._engine.mark(worker)
-        status = self._engine.stop(worker, drain)
+        status = self._engine.stop(worker.id, drain)
         log = self._engine.last_lines(worker.id)
         by_operator = self._events.sigterms(worker.id) - before > 1
-        self._events.endings.put(
-            Ending(worker.id, worker.name, status, log, by_operator=by_operator)
+        self._events.add_ending(
+            Ending(worker.id, worker.name, status, log, by_operator=by_operator, pool=worker.pool)
         )
         if by_operator:
             self._engine.unmark(worker)

@@ -19,10 +19,13 @@ def corrections(rows: Sequence[Row], workers: Iterable[Worker]) -> tuple[list[Ro
         runs.add(report.run)
         name, status = stored.get(report.run, (None, None))
         if name != worker.name or status not in ("dead", report.phase):
-            writes.append(Row(report.run, worker.id, worker.name, report.phase.value))
+            writes.append(
+                Row(
+                    report.run,
+                    worker.id,
+                    worker.name,
+                    report.phase.value,
+                    pool=worker.container.pool,
+                )
+            )
     return writes, [row for row in rows if row.run not in runs and row.container not in unheard]
-
-
-def gist(workers: Iterable[Worker]) -> list[object]:
-    """Changes whenever the table should."""
-    return [(w.container, w.phase, w.reading.report and w.reading.report.run) for w in workers]

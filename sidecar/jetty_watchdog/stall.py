@@ -7,16 +7,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from jetty_watchdog.diagnosis import Kind
 from jetty_watchdog.model import Snapshot, Worker
 
+MAY_BE_SHARED = (Kind.DATABASE, Kind.NETWORK, Kind.WAIT)
 FIRST_PAUSE = 10
 LONGEST_PAUSE = 600
 QUIET = 15  # With no overrun for this long, and two limits more, a streak is over.
 
 
 def died_waiting(worker: Worker) -> bool:
+    """A loop or a monitor is the JVM's own affair. Other waits may be for something shared."""
     report = worker.reading.report
-    return bool(report and report.overrun and report.overrun.waits_for_outside)
+    return bool(report and report.overrun and report.overrun.diagnosis.kind in MAY_BE_SHARED)
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,10 @@ class Streak:
     def after(self, snapshot: Snapshot, now: float) -> Self:
         streak = self if now < self.quiet_at else type(self)()
         overruns, place = {}, None
-        for report in (worker.reading.report for worker in snapshot.workers):
-            if not (report and report.overrun and report.overrun.waits_for_outside):
-                continue
-            overruns[report.run], place = report.overruns, report.overrun.place
+        for worker in filter(died_waiting, snapshot.workers):
+            report = worker.reading.report
+            assert report and report.overrun
+            overruns[report.run], place = report.overruns, report.overrun.diagnosis.place
             if report.overruns != self.overruns.get(report.run):
                 streak = replace(
                     streak,

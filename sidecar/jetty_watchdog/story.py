@@ -5,18 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from loguru import logger
 
-from jetty_watchdog.casebook import Casebook, requests
+from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.model import FROZEN_AFTER, Cause, Snapshot
+from jetty_watchdog.model import Cause, Snapshot
 from jetty_watchdog.policy import Action, Deactivate, Replace, Wait
-from jetty_watchdog.quarantine import Entry
+from jetty_watchdog.relay import Entry
+from jetty_watchdog.words import requests
 
 LONG_START = 300
-CAUSES = {
-    Cause.FLAGGED: "its status was set to dead in the database",
-    Cause.FROZEN: f"its JVM has not answered for {FROZEN_AFTER}s",
-    Cause.UNKNOWN: "its replacement had begun before the sidecar started",
-}
 
 
 class Story:
@@ -34,7 +30,8 @@ class Story:
     def tell(
         self, snapshot: Snapshot, actions: Sequence[Action], endings: Iterable[Ending], now: float
     ) -> None:
-        self._casebook.ended(endings, now)
+        on_trial = {worker.id for worker in snapshot.workers if worker.on_trial}
+        self._casebook.ended([each for each in endings if each.container not in on_trial], now)
         self._deaths(snapshot, now)
         self._departures(snapshot, actions, now)
         self._new_waits(actions)
@@ -63,7 +60,7 @@ class Story:
             if entry.pause:
                 line = f"{entry.request} is in quarantine for {entry.pause}s for its client"
             else:
-                line = f"{entry.request} has passed its trial and is out of quarantine"
+                line = f"{entry.request} is out of quarantine"
             if line not in self._told_at:
                 self._told_at[line] = now
                 logger.info(line)
@@ -72,10 +69,10 @@ class Story:
     def _deaths(self, snapshot: Snapshot, now: float) -> None:
         found_dead = {}
         for worker in snapshot.workers:
-            if death := worker.death:
+            if (death := worker.death) and not worker.barred:
                 found_dead[worker.id] = self._found_dead.get(worker.id, now)
                 if worker.id not in self._found_dead and not self._casebook.is_replacing(worker.id):
-                    logger.warning(f"{worker.name} is dead: {death.overrun or CAUSES[death.cause]}")
+                    logger.warning(f"{worker.name} is dead: {death}")
         self._found_dead = found_dead
 
     def _departures(self, snapshot: Snapshot, actions: Sequence[Action], now: float) -> None:
@@ -83,7 +80,10 @@ class Story:
         count = _count(sum(worker.id not in closed for worker in snapshot.in_rotation), snapshot)
         for action in actions:
             if isinstance(action, Replace) and not self._casebook.is_replacing(action.worker.id):
-                incident = self._casebook.open(action, self._found_dead.get(action.worker.id, now))
+                if action.death.cause is Cause.RECYCLED:
+                    logger.info(f"{action.worker.name} is recycled: {action.death}")
+                found_at = self._found_dead.get(action.worker.id, now)
+                incident = self._casebook.open(action, found_at, now)
                 how = (
                     f"finishing {requests(incident.bystanders)}" if action.drain else "to be killed"
                 )
@@ -93,10 +93,11 @@ class Story:
                 logger.info(f"{worker.name} is out of rotation: {closed[worker.id]} {count}")
 
     def _new_waits(self, actions: Sequence[Action]) -> None:
-        waits = {(a.worker.id, a.reason): a.worker.name for a in actions if isinstance(a, Wait)}
-        for key, name in waits.items():
+        waits = {(a.worker.id, a.reason): a for a in actions if isinstance(a, Wait)}
+        for key, wait in waits.items():
             if key not in self._waits:
-                logger.info(f"{name} {key[1]}")
+                level = "ERROR" if wait.for_operator else "INFO"
+                logger.log(level, f"{wait.worker.name} {wait.reason}")
         # A worker's reasons can take turns, and each is worth one line.
         waiting = {container for container, _ in waits}
         self._waits = {key for key in self._waits | waits.keys() if key[0] in waiting}
@@ -109,7 +110,7 @@ class Story:
                 self._complain_at[worker.id] = math.inf
                 logger.warning(
                     f"{worker.name} has been starting for {LONG_START // 60} minutes, and is left "
-                    f"alone. If its log shows that it hangs, run: docker restart {worker.name}"
+                    "alone until START_LIMIT"
                 )
 
     def _arrivals(self, snapshot: Snapshot, now: float) -> None:

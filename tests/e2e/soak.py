@@ -100,8 +100,9 @@ def usage(stack):
     found["volumes"] = len(stack.docker.volumes()["Volumes"])
     found["containers"] = len(stack.containers())
     show = (
-        "from jetty_watchdog import balancer, secrets;"
-        "print(sum(bool(s.address) for s in balancer.Balancer(secrets.read('balancer')).slots()))"
+        "from jetty_watchdog import balancer, site; site = site.Site.read();"
+        "slots = balancer.Balancer(site.pools[0], site.balancer).slots();"
+        "print(sum(bool(slot.address) for slot in slots))"
     )
     found["slots ever used"] = int(
         stack.cli("exec", stack.name("sidecar"), "python", "-c", show).stdout

@@ -66,15 +66,14 @@ def test_with_no_worker_apache_holds_some_requests_and_turns_the_rest_away(stack
     stack.compose("stop", "jetty")
     wait_for(lambda: stack.log().count("is out of rotation") == 3)
 
-    # More than Apache has threads, so that without the cap the sidecar could not get through.
     with ThreadPoolExecutor(600) as threads:
         pending = [threads.submit(stack.request, "/do/work") for _ in range(600)]
-        wait_for(lambda: sum(each.done() for each in pending) >= 600 - 8 * 48)
+        wait_for(lambda: sum(each.done() for each in pending) >= 600 - 256)
         stack.docker.start(stack.name("jetty"))
     answers = [each.result() for each in pending]
 
     served = [each for each in answers if each.status == 200]
-    assert 48 <= len(served) <= 8 * 48
+    assert len(served) == 256
     assert {each.text for each in served} == {"0 0"}
     for refused in (each for each in answers if each.status != 200):
         assert refused.status == 503

@@ -1,6 +1,8 @@
 """Workers that cannot flag themselves."""
 
+import re
 import time
+from datetime import datetime
 
 import pytest
 
@@ -97,3 +99,21 @@ def test_an_application_that_never_starts_is_retried_and_its_error_shown_once(ow
         stack.on_data("rm fail-to-start")
         stack.wait_until_whole()
     stack.wait_for_log("replaced in")
+
+
+@pytest.mark.long
+def test_a_start_that_hangs_is_ended_and_retried_ever_more_rarely(new_stack, shop):
+    # Docker's own back-off forgets an attempt that has lasted 10 s.
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=1, START_LIMIT="20s")
+    stack.up()
+    stack.on_data("echo 999999 > start-delay")
+    stack.flag(name := stack.name("jetty"))
+    stack.wait_for_log("cannot start")
+    wait_for(lambda: stack.docker.inspect_container(name)["RestartCount"] >= 5, 200)
+    stack.on_data("rm start-delay")
+    stack.wait_for_log("replaced in", timeout=90)
+
+    assert stack.log().count("has not started within 20s, and is at shop.Shop.init") == 1
+    log = stack.docker.logs(name, timestamps=True).decode()
+    ends = [datetime.fromisoformat(each) for each in re.findall(r"(\S+) jetty-watchdog: ", log)]
+    assert (ends[4] - ends[3]).total_seconds() >= 20 + 4

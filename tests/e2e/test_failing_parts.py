@@ -264,10 +264,10 @@ def test_an_engine_restart_and_a_cold_boot_in_a_replacement_end_in_a_whole_pool(
 def test_containers_that_start_in_another_order_on_other_addresses_find_each_other(own_stack):
     stack = own_stack
     names = [each["Names"][0][1:] for each in stack.containers() if each["State"] == "running"]
+    names.remove(stack.name("dashboard"))
 
     def address(name):
-        networks = stack.docker.inspect_container(name)["NetworkSettings"]["Networks"]
-        return tuple(map(int, networks[f"{stack.project}_pool"]["IPAddress"].split(".")))
+        return tuple(map(int, stack.address(name).split(".")))
 
     before = {name: address(name) for name in names}
     stack.cli("kill", *names)

@@ -109,7 +109,7 @@ def test_other_projects_and_one_off_containers_are_never_touched(own_stack, new_
     one_off = stack.compose("run", "--detach", "--no-deps", "jetty").stdout.strip()
     strangers = [stack.docker.inspect_container(each)["Id"] for each in (one_off, *other.workers())]
     for stranger in strangers:
-        stack.sql(f"select flag_dead(gen_random_uuid(), '{stranger[:12]}', null)")
+        stack.sql(f"select record_death('jetty', gen_random_uuid(), '{stranger[:12]}', null)")
         stack.docker.rename(stranger, f"{stack.project}-{stranger[:6]}.dead")
 
     victim = min(stack.workers())
@@ -121,13 +121,11 @@ def test_other_projects_and_one_off_containers_are_never_touched(own_stack, new_
 
 
 @slow
-def test_a_pool_past_the_slot_limit_is_told_so_and_keeps_serving(new_stack, shop, tmp_path):
+def test_a_pool_past_the_slot_limit_is_told_so_and_keeps_serving(new_stack, shop):
     # Two slots stand in for 64, which would take as many JVMs.
     stack = new_stack(WEBAPPS=shop)
-    image = ["--entrypoint=cat", "jetty-watchdog/apache", "/etc/watchdog/workers.properties"]
-    lines = stack.cli("run", "--rm", *image).stdout.splitlines(keepends=True)
-    (tmp_path / "two").write_text("".join(lines[: -2 * 62]))
-    stack.override({"apache": {"volumes": [f"{tmp_path / 'two'}:{image[-1]}:ro"]}})
+    fewer = "from jetty_watchdog import cli, setup; setup.apache.SLOTS = 2; cli.main()"
+    stack.override({"init": {"command": ["python", "-c", fewer, "init"]}})
     stack.up()
 
     with Load(stack):

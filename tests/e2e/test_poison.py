@@ -1,14 +1,15 @@
 """Requests that would take down every worker, also where a successor needs 70 s to start."""
 
 import re
+import shutil
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import java
 from harness.load import Load
+from harness.stack import LEDGER
 from harness.waiting import wait_for
 
 slow = pytest.mark.slow
@@ -134,7 +135,7 @@ def test_reloading_a_loop_for_two_minutes_costs_few_workers_and_a_trial_lifts_it
 
         stack.on_data("rm bug")
         wait_for(lambda: stack.request(path).status == 200, timeout=130)
-        stack.wait_for_log("has passed its trial")
+        stack.wait_for_log("is out of quarantine")
         assert {stack.request(path).status for _ in range(9)} == {200}
 
 
@@ -147,20 +148,10 @@ def test_quarantine_can_be_switched_off(new_stack, shop):
 
 
 @pytest.fixture
-def with_ledger(new_stack, tmp_path):
+def with_ledger(new_stack, full_shop, tmp_path):
     """A stack whose application has a database of its own."""
-    serve = (
-        "initdb --auth=trust && echo 'host all all all trust' >> $$PGDATA/pg_hba.conf && "
-        "exec postgres -c listen_addresses='*' -c unix_socket_directories=/tmp"
-        " -c max_connections=500"
-    )
-    ledger = {
-        "image": "jetty-watchdog/db",
-        "entrypoint": ["sh", "-c", serve],
-        "environment": {"PGDATABASE": "postgres"},
-    }
-    folder = java.build_shop(tmp_path / "shop", with_driver=True)
-    stack = new_stack(override={"ledger": ledger}, WEBAPPS=folder, REQUEST_TIME_LIMIT="4s")
+    folder = shutil.copytree(full_shop, tmp_path / "shop", ignore=shutil.ignore_patterns("old.*"))
+    stack = new_stack(override={"ledger": LEDGER}, WEBAPPS=folder, REQUEST_TIME_LIMIT="4s")
     stack.up()
     stack.shell(stack.name("ledger"), "psql -c 'create table accounts as select 0 as balance'")
     stack.forget_log()
@@ -208,7 +199,7 @@ def test_a_stalled_dependency_is_named_once_and_replacements_are_spaced_out(with
         assert book().text == "booked"
 
     assert stack.log().count("wait in vain on every worker, at shop.Shop.sql(Shop.java:") == 1
-    assert deaths(stack) == stack.log().count("waiting on the network at shop.Shop.sql")
+    assert deaths(stack) == stack.log().count("waiting on a database at shop.Shop.sql")
     times = [3600 * int(h) + 60 * int(m) + float(s) for h, m, s in replaced]
     for earlier, later, pause in zip(times[2:], times[3:], (10, 20, 40), strict=False):
         assert (later - earlier) % 86400 >= pause - 0.5
@@ -220,8 +211,7 @@ def test_a_worker_whose_runaways_hold_half_of_its_threads_restarts_itself(new_st
     stack.up()
     stack.compose("stop", "sidecar")
     victim = min(stack.workers())
-    # Fewer than one httpd process has threads: when they run out, it closes idle connections.
-    with Load(stack), ThreadPoolExecutor(50) as threads:
+    with Load(stack), ThreadPoolExecutor(130) as threads:
         list(threads.map(lambda _: stack.overrun(victim, "sleep"), range(519)))
         assert stack.docker.inspect_container(victim)["RestartCount"] == 0
         stack.overrun(victim, "sleep")

@@ -1,17 +1,6 @@
 """A replacement changes no version: workers run a snapshot of WEBAPPS."""
 
-import shutil
-import zipfile
-
-
-def put_version(shop, folder, version):
-    folder.mkdir(exist_ok=True)
-    with zipfile.ZipFile(shutil.copy(shop / "ROOT.war", folder), "a") as war:
-        war.writestr("version.txt", version)
-
-
-def versions(stack, size):
-    return {stack.request("/version.txt", on=w).text for w in stack.wait_until_whole(size)}
+from harness.wars import put_version, versions
 
 
 def test_only_up_after_down_takes_a_new_release(new_stack, shop, tmp_path):
@@ -22,7 +11,7 @@ def test_only_up_after_down_takes_a_new_release(new_stack, shop, tmp_path):
     assert stack.request("/do/write?file=kept", "PUT", b"precious").status == 200
 
     put_version(shop, folder, "two")
-    stack.wait_for_log("WEBAPPS differs .* run: docker compose down && docker compose up -d")
+    stack.wait_for_log("WEBAPPS differs .* run: ./deploy")
     # As when a new image of the sidecar has been built.
     stack.compose("rm", "--force", "init")
     stack.compose("scale", "jetty=2")
@@ -43,7 +32,7 @@ def test_only_up_after_down_takes_a_new_release(new_stack, shop, tmp_path):
     assert versions(stack, 1) == {"three"}
     assert stack.request("/do/read?file=kept").text == "precious"
     assert stack.sql("select count(*) from incidents") == "1"
-    assert len(stack.shell(stack.name("jetty"), "ls -d /releases/*/webapps").stdout.split()) == 2
+    assert len(stack.shell(stack.name("sidecar"), "ls -d /releases/*/webapps").stdout.split()) == 2
 
     put_version(shop, tmp_path / "other", "four")
     stack.settings["WEBAPPS"] = tmp_path / "other"

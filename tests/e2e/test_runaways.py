@@ -38,7 +38,7 @@ def essentials(inspected):
     [
         ("loop", "busy", "while (true) {}"),
         ("sleep", "waiting", "Thread.sleep(milliseconds);"),
-        ("deadlock", "waiting for a lock", "sink++;"),
+        ("deadlock", "in a deadlock", "sink++;"),
         ("socket", "waiting on the network", "sink = socket.getInputStream().read();"),
         ("async", "busy", "while (true) {}"),
         ("counted", "busy", "for (int i = 1; i < rounds; i++)"),
@@ -117,8 +117,7 @@ def test_a_response_that_the_application_breaks_off_costs_no_session(stack):
 
 def test_a_cut_off_response_to_http_1_0_ends_in_a_reset(stack):
     # Straight to the container, since Docker's proxy for loopback ports turns a reset into a close.
-    networks = stack.docker.inspect_container(stack.name("apache"))["NetworkSettings"]["Networks"]
-    address = networks[f"{stack.project}_public"]["IPAddress"]
+    address = stack.address(stack.name("apache"), "public")
     with socket.create_connection((address, 8080), timeout=30) as client:
         client.sendall(b"GET /do/throw-midway HTTP/1.0\r\n\r\n")
         with pytest.raises(ConnectionResetError):

@@ -93,7 +93,7 @@ def test_a_file_in_the_working_directory_outlives_its_worker_and_other_writes_fa
     writer = min(workers)
     assert stack.request("/do/home").text == "/data"
     assert stack.request("/do/write?file=kept", "PUT", b"precious", on=writer).status == 200
-    for path in ("/opt/watchdog/lost", "/tmp/webapps/ROOT/lost"):
+    for path in ("/opt/watchdog/lost", "/tmp/release/webapps/ROOT/lost"):
         refused = stack.request(f"/do/write?file={path}", "POST", b"x")
         assert refused.status == 500
         assert "Read-only file system" in refused.text
@@ -105,7 +105,7 @@ def test_a_file_in_the_working_directory_outlives_its_worker_and_other_writes_fa
 
 
 def test_every_lasting_service_restarts_and_has_capped_logs_and_workers_capped_memory(stack):
-    for service in ("apache", "db", "jetty", "sidecar"):
+    for service in ("apache", "dashboard", "db", "jetty", "sidecar"):
         host = stack.docker.inspect_container(stack.name(service))["HostConfig"]
         assert host["RestartPolicy"]["Name"] == "unless-stopped"
         assert host["LogConfig"]["Config"] == {"max-size": "10m", "max-file": "3"}

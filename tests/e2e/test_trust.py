@@ -4,13 +4,7 @@ import socket
 
 import pytest
 
-from harness.stack import run
 from harness.waiting import wait_for
-
-
-def address(stack, service, network):
-    networks = stack.docker.inspect_container(stack.name(service))["NetworkSettings"]["Networks"]
-    return networks[f"{stack.project}_{network}"]["IPAddress"]
 
 
 def connects(stack, host, port):
@@ -23,18 +17,16 @@ def test_a_worker_has_no_docker_socket_and_only_its_own_secrets(stack):
     assert stack.shell(worker, "find /run /var /tmp /data -type s 2>/dev/null || true").stdout == ""
     assert stack.shell(worker, "ls -A /run/secrets").stdout.split() == [
         "ajp",
-        "db-worker",
-        "probe",
-        "quarantine",
+        *("db-password", "db-role", "db-url", "port", "probe", "quarantine", "sessions", "shelf"),
     ]
     mounts = {mount["Destination"] for mount in stack.docker.inspect_container(worker)["Mounts"]}
     assert mounts == {"/data", "/releases", "/run/secrets"}
 
 
 def test_a_worker_cannot_reach_the_status_worker(stack):
-    assert connects(stack, address(stack, "apache", "pool"), 8080)
+    assert connects(stack, stack.address(stack.name("apache"), "pool"), 8080)
     for network in ("pool", "control", "public"):
-        assert not connects(stack, address(stack, "apache", network), 8081)
+        assert not connects(stack, stack.address(stack.name("apache"), network), 8081)
 
 
 def test_the_status_worker_wants_its_password(stack):
@@ -48,23 +40,21 @@ def test_no_spelling_leads_from_the_public_port_to_the_status_worker(stack, host
         *("/status", "//status", "/./status", "/do/../status", "/%73tatus", "/status;x"),
         *("/do/..;/status", "/STATUS", "/status/", "/jk-manager", "http://balancer:8081/status"),
     ]:
-        answer = stack.request(f"{path}?cmd=show&w=pool&mime=prop", headers={"Host": host})
+        answer = stack.request(f"{path}?cmd=show&w=pool-jetty&mime=prop", headers={"Host": host})
         assert answer.status in (400, 404)
         assert "worker." not in answer.text
 
 
-def test_a_worker_may_flag_itself_and_has_no_other_right_in_the_database(stack):
-    password = stack.shell(stack.name("jetty"), "cat /run/secrets/db-worker").stdout
-
-    def attempt(statement, user="worker", database="watchdog"):
-        client = [f"--network=container:{stack.name('jetty')}", f"--env=PGPASSWORD={password}"]
-        psql = ["--entrypoint=psql", "jetty-watchdog/db", "-hdb", f"-U{user}", database]
-        done = run("docker", "run", "--rm", *client, *psql, *statement, check=False)
-        return done.stderr
+def test_a_worker_may_flag_itself_and_keep_sessions_and_has_no_other_right_in_the_database(stack):
+    def attempt(*statements, **login):
+        return stack.sql_as(stack.name("jetty"), *statements, **login).stderr
 
     forbidden = [
         "table workers",
         "table incidents",
+        "table pools",
+        "truncate sessions",
+        "select record_death('jetty', gen_random_uuid(), '', null)",
         "update workers set status = 'dead'",
         "delete from incidents",
         "insert into schema_versions values (2)",
@@ -77,11 +67,11 @@ def test_a_worker_may_flag_itself_and_has_no_other_right_in_the_database(stack):
         "select lo_create(0)",
         "copy (select 1) to program 'true'",
     ]
-    assert attempt(f"-c{each}" for each in forbidden).count("permission denied") == len(forbidden)
-    assert attempt(["-cbegin; select flag_dead(gen_random_uuid(), repeat('0', 12), null)"]) == ""
-    assert "authentication failed" in attempt(["-cselect"], user="sidecar")
-    assert "no pg_hba.conf entry" in attempt(["-cselect"], user="postgres")
-    assert "no pg_hba.conf entry" in attempt(["-cselect"], database="postgres")
+    assert attempt(*forbidden).count("permission denied") == len(forbidden)
+    assert attempt("begin; select flag_dead(gen_random_uuid(), repeat('0', 12), null)") == ""
+    assert "authentication failed" in attempt("select", user="sidecar")
+    assert "pg_hba.conf rejects" in attempt("select", user="postgres")
+    assert "no pg_hba.conf entry" in attempt("select", database="postgres")
 
 
 def test_ajp_and_the_probe_answer_only_with_their_secrets(stack):
@@ -89,7 +79,9 @@ def test_ajp_and_the_probe_answer_only_with_their_secrets(stack):
         return len(text).to_bytes(2) + text.encode() + b"\0"
 
     def ask(port, data):
-        with socket.create_connection((address(stack, "jetty", "pool"), port), 30) as peer:
+        with socket.create_connection(
+            (stack.address(stack.name("jetty"), "pool"), port), 30
+        ) as peer:
             peer.sendall(data)
             return peer.recv(2)
 
@@ -105,8 +97,8 @@ def test_ajp_and_the_probe_answer_only_with_their_secrets(stack):
     assert ask(8008, ajp.encode()) == b""
 
 
-def test_containers_have_no_privileges_and_only_apache_publishes_a_port(stack):
-    for service in ("apache", "db", "jetty", "sidecar"):
+def test_containers_have_no_privileges_and_only_apache_and_the_dashboard_publish_a_port(stack):
+    for service in ("apache", "dashboard", "db", "jetty", "sidecar"):
         name = stack.name(service)
         status = stack.shell(name, "cat /proc/self/status").stdout
         assert "CapBnd:\t0000000000000000" in status
@@ -116,8 +108,8 @@ def test_containers_have_no_privileges_and_only_apache_publishes_a_port(stack):
         assert "Read-only file system" in stack.shell(name, "touch /x", check=False).stderr
         published = stack.docker.inspect_container(name)["HostConfig"]["PortBindings"] or {}
         hosts = [binding["HostIp"] for port in published.values() for binding in port]
-        assert hosts == (["127.0.0.1"] if service == "apache" else [])
-    for network in ("pool", "control"):
+        assert hosts == (["127.0.0.1"] if service in ("apache", "dashboard") else [])
+    for network in ("pool", "control", "records"):
         assert stack.docker.inspect_network(f"{stack.project}_{network}")["Internal"]
 
 

@@ -29,16 +29,35 @@ def produce(script, folder):
     return folder
 
 
-def build_shop(folder, with_driver=False):
-    """The test application, as ROOT.war."""
-    driver = "install -Dt /web/WEB-INF/lib /src/target/dependency/postgresql.jar"
-    return produce(
-        f"cp -r /app/web /web && {driver if with_driver else 'true'}"
-        " && javac -Xlint:all -Werror -cp /opt/jetty/lib/jakarta.servlet-api-6.0.0.jar"
-        " -d /web/WEB-INF/classes /app/shop/*.java"
-        " && jar -cf /out/ROOT.war -C /web .",
-        folder,
+def _war(name, api):
+    return (
+        f"javac -Xlint:all -Werror -cp /opt/jetty/lib/{api}.jar -d /web/WEB-INF/classes"
+        f" /shop/*.java && jar -cf /out/{name}.war -C /web ."
     )
+
+
+def build_shop(folder, in_full=False):
+    """The test application, as ROOT.war.
+
+    In full, there is also old.war, the same on javax.servlet, and an overlay gives both a login and
+    a data source.
+    """
+    steps = ["cp -r /app/web /app/shop /", _war("ROOT", "jakarta.servlet-api-6.0.0")]
+    if in_full:
+        steps += [
+            "sed -i s/jakarta.servlet/javax.servlet/ /shop/*.java",
+            _war("old", "jetty-servlet-api-4*[0-9]"),
+            "cp -r /app/overlay /out/ROOT.overlay",
+            "install -Dt /out/ROOT.overlay/WEB-INF/lib /src/target/dependency/postgresql.jar",
+            "cp -r /out/ROOT.overlay /out/old.overlay",
+        ]
+    return produce(" && ".join(steps), folder)
+
+
+def build_greeter(folder):
+    """A Spring Boot WAR, with no web.xml."""
+    build = "cp -r /app/boot /boot-app && cd /boot-app && mvn --batch-mode --quiet package"
+    return produce(f"{build} -Dmaven.test.skip && cp target/greeter.war /out", folder)
 
 
 def download(artifact, folder):

@@ -33,7 +33,8 @@ class Load:
     A request may fail only with a 502 from a worker whose crash is expected, one for each client.
     """
 
-    def __init__(self, stack, seconds=900):
+    def __init__(self, stack, seconds=900, prefix=""):
+        self.prefix = prefix
         self.stack = stack
         self.sent = []
         self._crashes = Counter()
@@ -93,7 +94,7 @@ class Load:
                 and len(self.sent) < MOST_REQUESTS
             ):
                 size = chance.choice([10, 3000, 150_000]) if method == "POST" else 0
-                path = f"/do/work?ms={milliseconds}"
+                path = f"{self.prefix}/do/work?ms={milliseconds}"
                 self.sent.append(self._send(connection, method, path, chance.randbytes(size)))
 
     @staticmethod

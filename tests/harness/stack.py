@@ -19,6 +19,19 @@ from harness.waiting import wait_for
 ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = re.findall(r"^#?(\w+)=", (ROOT / ".env.example").read_text(), re.MULTILINE)
 
+# A PostgreSQL that is not the watchdog's.
+LEDGER = {
+    "image": "jetty-watchdog/db",
+    "entrypoint": [
+        *("sh", "-c"),
+        "initdb --no-sync --auth=trust"
+        " && printf 'host all postgres all trust\\nhost all all all scram-sha-256\\n'"
+        " >> $$PGDATA/pg_hba.conf && exec postgres -c listen_addresses='*'"
+        " -c unix_socket_directories=/tmp -c max_connections=500",
+    ],
+    "environment": {"PGDATABASE": "postgres"},
+}
+
 
 def run(*command, check=True, **options):
     done = subprocess.run(
@@ -49,11 +62,13 @@ class Answer:
 
 
 class Stack:
-    def __init__(self, folder, override=None, engine=None, **settings):
+    def __init__(self, folder, override=None, engine=None, examples=(), **settings):
         self.project = f"test-{uuid.uuid4().hex[:8]}"
         self.port = free_port()
         self.host = settings.get("HTTP_BIND", "127.0.0.1")
-        self.settings = {"HTTP_PORT": self.port, **settings}
+        self.dashboard_port = free_port()
+        self.settings = {"HTTP_PORT": self.port, "DASHBOARD_PORT": self.dashboard_port, **settings}
+        self.examples = examples
         self.environment = {key: value for key, value in os.environ.items() if key not in SETTINGS}
         if engine:
             self.environment["DOCKER_HOST"] = f"unix://{engine}"
@@ -69,22 +84,30 @@ class Stack:
     def override(self, services):
         self.override_file.write_text(json.dumps({"services": services}))
 
+    @property
+    def options(self):
+        examples = (ROOT / "examples" / name for name in self.examples)
+        files = ROOT / "docker-compose.yml", *examples, self.override_file
+        compose = {
+            "COMPOSE_PROJECT_NAME": self.project,
+            "COMPOSE_ENV_FILES": self.env_file,
+            "COMPOSE_FILE": os.pathsep.join(map(str, files)),
+        }
+        values = {key: str(value) for key, value in (self.settings | compose).items()}
+        return {"env": self.environment | values, "cwd": self.env_file.parent}
+
     def command(self, *arguments):
         """The command line and the options for subprocess."""
-        files = ["-f", ROOT / "docker-compose.yml", "-f", self.override_file]
-        return (
-            [
-                "docker",
-                "compose",
-                "-p",
-                self.project,
-                "--env-file",
-                self.env_file,
-                *files,
-                *arguments,
-            ],
-            {"env": self.environment | {key: str(value) for key, value in self.settings.items()}},
-        )
+        return ["docker", "compose", *arguments], self.options
+
+    def deploy(self, *arguments, check=True):
+        return run(ROOT / "deploy", *arguments, check=check, timeout=300, **self.options)
+
+    def watchdog(self, *arguments, check=True):
+        return self.cli("exec", self.name("sidecar"), "jetty-watchdog", *arguments, check=check)
+
+    def ask(self, *arguments):
+        return json.loads(self.watchdog(*arguments, "--json", check=False).stdout)
 
     def compose(self, *arguments, check=True):
         command, options = self.command(*arguments)
@@ -107,9 +130,9 @@ class Stack:
         wanted = [f"com.docker.compose.{label}" for label in (f"project={self.project}", *labels)]
         return self.docker.containers(all=True, filters={"label": wanted})
 
-    def workers(self):
+    def workers(self, pool="jetty"):
         """The name of every worker's container, by its short id."""
-        listed = self.containers("service=jetty", "oneoff=False")
+        listed = self.containers(f"service={pool}", "oneoff=False")
         return {each["Id"][:12]: each["Names"][0].removeprefix("/") for each in listed}
 
     def name(self, service, number=1):
@@ -126,6 +149,28 @@ class Stack:
 
     def sql(self, query):
         return self.cli("exec", self.name("db"), "psql", "-Atc", query).stdout.strip()
+
+    def sql_as(self, worker, *statements, user=None, database="watchdog"):
+        """From a worker's place in the network, with its password."""
+        role, password = self.shell(
+            worker, "cd /run/secrets; paste db-role db-password"
+        ).stdout.split()
+        client = [f"--network=container:{worker}", f"--env=PGPASSWORD={password}"]
+        psql = ["--entrypoint=psql", "jetty-watchdog/db", "-Athdb", f"-U{user or role}", database]
+        commands = (f"-c{statement}" for statement in statements)
+        return self.cli("run", "--rm", *client, *psql, *commands, check=False)
+
+    def address(self, container, network="pool"):
+        networks = self.docker.inspect_container(container)["NetworkSettings"]["Networks"]
+        return networks[f"{self.project}_{network}"]["IPAddress"]
+
+    def dashboard(self, path, **headers):
+        with closing(
+            http.client.HTTPConnection("127.0.0.1", self.dashboard_port, 60)
+        ) as connection:
+            connection.request("GET", path, headers=headers)
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read())
 
     def flag(self, name):
         update = f"update workers set status='dead' where name='{name}'"
@@ -181,21 +226,24 @@ class Stack:
             connection.request("GET", f"/do/drip?count={count}&ms={ms}", headers=headers)
             yield connection.getresponse()
 
-    def serving(self):
+    def serving(self, pool="jetty", prefix=""):
         """The workers that answer when each is asked for. Apache moves on from one that is out."""
-        answers = [self.request("/do/work", on=worker) for worker in self.workers()]
+        answers = [self.request(f"{prefix}/do/work", on=worker) for worker in self.workers(pool)]
         assert {(each.status, each.text) for each in answers} <= {(200, "0 0")}
         return {each.worker for each in answers}
 
-    def wait_until_whole(self, size=3, without=(), timeout=90):
+    def wait_until_whole(self, size=3, without=(), timeout=90, pool="jetty", prefix=""):
         """Until exactly `size` workers exist, none is one of `without`, and all of them serve."""
 
         def whole():
-            workers = self.workers()
+            workers = self.workers(pool)
             right = len(workers) == size and not workers.keys() & set(without)
-            return right and self.serving() == workers.keys() and workers
+            return right and self.serving(pool, prefix) == workers.keys() and workers
 
         return wait_for(whole, timeout)
+
+    def replace(self, worker):
+        self.watchdog("replace", worker)
 
     def wait_for_database(self):
         ready = "psql -c 'table workers'"

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from harness.values import LOOP, dead, pool, slot, worker
-from jetty_watchdog.model import FROZEN_AFTER, SILENT_AFTER, Row, Slot, Snapshot
+from jetty_watchdog.model import FROZEN_AFTER, SILENT_AFTER, Reading, Row, Slot, Snapshot
 from jetty_watchdog.policy import Activate, Deactivate, Kill, Replace, StartClone, Wait, plan
 
 
@@ -154,3 +154,33 @@ def test_a_pool_is_not_whole_before_compose_has_started_every_worker():
     assert not pool(worker(1), worker(2, state="created")).whole
     assert not Snapshot((worker(1),), None).whole
     assert pool(worker(1), worker(2, state="exited")).whole
+
+
+def worn(n, **more):
+    healthy = worker(n, **more)
+    report = replace(healthy.reading.report, worn="it is old", age=n)
+    return replace(healthy, reading=Reading(report))
+
+
+def test_only_the_oldest_worn_worker_is_recycled_and_only_in_a_quiet_pool():
+    assert planned(pool(*map(worn, range(1, 5))))[1:] == ["drain w4: recycled"]
+    assert replaced(pool(worn(1), worn(2), dead(3), worker(4))) == ["w3"]
+    assert replaced(pool(worn(1), worn(2), worker(3, "starting"))) == []
+    assert replaced(pool(worn(1), worn(2), deploying=True)) == []
+    assert replaced(pool(worn(1), worn(2), paused=True)) == []
+    assert planned(pool(worn(1)))[0].startswith("w1 is due for recycling, but the only worker")
+
+
+def test_a_pause_begins_no_replacement_but_finishes_one_and_keeps_the_list_right():
+    workers = dead(1), worker(2, silence=99), worker(3, state="exited", marked=True)
+    assert planned(pool(*workers, slots=[slot(1), slot(2)], paused=True)) == [
+        "close s2: it does not answer",
+        "w2 is not replaced while replacements are paused",
+        "w1 is not replaced while replacements are paused",
+        "drain w3: unknown",
+    ]
+
+
+def test_a_worker_on_trial_gets_no_traffic_and_is_not_replaced():
+    snapshot = pool(worker(1), *(replace(w, on_trial=True) for w in (worker(2), dead(3))))
+    assert (planned(snapshot), snapshot.size, snapshot.whole) == ([], 1, True)

@@ -19,7 +19,7 @@ def test_a_stall_is_waiting_on_every_worker():
     def place(*workers):
         return Streak().after(pool(*workers), now=0).stalled_at
 
-    assert place(waiting(1), waiting(2)) == LOOP.culprit
+    assert place(waiting(1), waiting(2)) == LOOP.stack[0]
     assert place(waiting(1), waiting(2), worker(3)) is None
     assert place(dead(1), dead(2)) is None
     assert place(waiting(1)) is None

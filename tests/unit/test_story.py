@@ -7,8 +7,10 @@ from harness.values import dead, pool, worker
 from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.endings import Ending
 from jetty_watchdog.policy import plan
-from jetty_watchdog.quarantine import Entry
+from jetty_watchdog.relay import Entry
 from jetty_watchdog.story import Story
+
+JETTY = "2027-01-01 12:00:00.000:WARN :oejs.Response:qtp1-2:"
 
 
 class Listener:
@@ -16,7 +18,8 @@ class Listener:
         self.incidents = {}
         self.lines = []
         self.last_heard = {}
-        self.story = Story(Casebook(self, self.last_heard), began_at=0)
+        self.casebook = Casebook(self, self.last_heard)
+        self.story = Story(self.casebook, began_at=0)
 
     def record(self, incident):
         self.incidents[incident.run] = incident
@@ -57,12 +60,13 @@ def test_a_replacement_says_what_it_cost(log, status, lost):
     leaving = dead(2, phase="draining", requests=1, marked=True, in_hand=True)
     assert log.hears(pool(worker(1), leaving)) == []
     successor = {"name": "w2", "replaces": "id2"}
-    ending = Ending("id2", "w2", status, "at /a;jsessionid=HUSH?b=HUSH&c=HUSH x=1")
-    assert log.hears(pool(worker(1), worker(3, None, **successor)), ending) == []
+    ending = Ending("id2", "w2", status, f"{JETTY} /a;jsessionid=HUSH?b=HUSH&c=HUSH x=1\n/own?a=1")
+    assert log.hears(pool(worker(1), worker(3, None, **successor)), ending, now=10.5) == []
     assert log.hears(pool(worker(1), worker(3, **successor)), now=11.3) == [
         f"w2 replaced in 1.3s, {lost} (2 of 2 serving) · incident 17"
     ]
-    assert log.incidents["run2"].log == "at /a;jsessionid=…?b=…&c=… x=1"
+    assert log.incidents["run2"].log == f"{JETTY} /a;jsessionid=…?b=…&c=… x=1\n/own?a=1"
+    assert [offset for offset, _ in log.incidents["run2"].timeline] == [0, 0, 0.5, 1.3]
 
 
 def test_a_quarantine_is_told_when_it_changes_and_not_again_by_the_next_sidecar(log):
@@ -73,7 +77,7 @@ def test_a_quarantine_is_told_when_it_changes_and_not_again_by_the_next_sidecar(
         log.story.quarantine(frozenset({old, entry, replace(entry, key="another client")}), 5)
     assert log.lines == [
         "GET /new is in quarantine for 30s for its client",
-        "GET /new has passed its trial and is out of quarantine",
+        "GET /new is out of quarantine",
     ]
 
 
@@ -92,3 +96,14 @@ def test_a_crash_is_an_incident_but_a_failed_start_is_one_line(log):
     assert log.hears(down, failure) == ["w2 cannot start, and Docker keeps trying: No ledger."]
     assert log.hears(down, failure) == []
     assert [incident.cause for incident in log.incidents.values()] == ["killed"]
+
+
+def test_the_pause_before_a_start_doubles_with_each_failure_until_one_works(log):
+    down = pool(worker(1), worker(3, state="restarting"))
+    pauses = []
+    for _ in range(8):
+        log.hears(down, Ending("id3", "w3", 78, "", unasked=True))
+        pauses.append(log.casebook.pauses["id3"])
+    assert pauses == [1, 2, 4, 8, 16, 32, 60, 60]
+    log.hears(pool(worker(1), worker(3)))
+    assert log.casebook.pauses == {}

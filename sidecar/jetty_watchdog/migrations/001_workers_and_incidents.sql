@@ -52,4 +52,3 @@ end
 $$;
 
 revoke all on function flag_dead from public;
-grant execute on function flag_dead to worker;

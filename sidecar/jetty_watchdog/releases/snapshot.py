@@ -1,139 +1,150 @@
-"""The release: the snapshot of WEBAPPS that workers run, so that no replacement changes a version.
+"""Takes releases from WEBAPPS, and decides when `up` does: no replacement may change a version."""
 
-/releases/current        a link to the release that a starting worker takes
-/releases/ID/webapps/    its applications, unpacked
-/releases/ID/origin      the fingerprint of the folder that it was taken from
-/releases/ID/started     present once a worker has served it
-/releases/last-up        the init container that last ran, and its WEBAPPS
-"""
-
-import fcntl
 import json
 import os
 import shutil
 import socket
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
 from loguru import logger
 
-from jetty_watchdog import webapps
+from jetty_watchdog import settings
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.files import write_whole
-
-FOLDER = Path("/webapps")
-RELEASES = Path("/releases")
-CURRENT = RELEASES / "current"
-LAST_UP = RELEASES / "last-up"
-DIFFERS = (
-    "WEBAPPS differs from the release that is serving, which new workers also get. "
-    "To serve the folder, run: docker compose down && docker compose up -d"
-)
+from jetty_watchdog.releases import shelf, unpacking, webapps
+from jetty_watchdog.releases.shelf import NOTHING, RELEASES, Shelf
+from jetty_watchdog.releases.webapps import FOLDER, Application
+from jetty_watchdog.site import MAIN_POOL, Pool, Site
 
 
-@dataclass(frozen=True)
-class Up:
-    """One run of the init service, whose container lasts through `scale` and `up` until `down`."""
-
-    container: str
-    setting: str
-
-
-def needs_snapshot(up: Up, last: Up | None, started: bool, in_use: bool) -> bool:
-    if last is None or not started or up.setting != last.setting:
+def needs_snapshot(started: bool, same_settings: bool, same_init: bool, in_use: bool) -> bool:
+    """The init container lasts through `scale`, `stop` and `up`, until `down`."""
+    if not started or not same_settings:
         return True
-    # A new image also makes a new init container. Workers that run on must keep their version.
-    return up.container != last.container and not in_use
+    # A new image or setting also makes a new one. Workers that run on must keep their version.
+    return not same_init and not in_use
 
 
-def prepare(setting: str) -> None:
-    """Makes sure that there is a release for WEBAPPS=`setting`. The demo needs none."""
-    up = Up(socket.gethostname(), setting.strip())
-    if not up.setting:
-        return
-    last = Up(**json.loads(LAST_UP.read_text())) if LAST_UP.exists() else None
-    started = (CURRENT / "started").exists()
-    try:
-        if needs_snapshot(up, last, started, in_use=started and _in_use(CURRENT)):
-            _snapshot(up.setting)
-        elif _differs():
-            logger.warning(DIFFERS)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot copy WEBAPPS={up.setting}: {error}. Check that the disk has room, and that "
-            "no link points out of the folder."
-        ) from error
-    write_whole(LAST_UP, json.dumps(vars(up)))
-    for release in RELEASES.iterdir():
-        if release.is_dir() and release.resolve() != CURRENT.resolve() and not _in_use(release):
-            shutil.rmtree(release)
+def prepare(site: Site) -> None:
+    """Makes sure that each pool has its release. If one cannot be taken, no pool gets a new one."""
+    with _taking():
+        taken = {pool: _take(pool, site) for pool in site.pools if _is_due(pool)}
+        for pool in site.pools:
+            own = Shelf(pool)
+            if pool in taken:
+                before = own.release("current" if own.has_started else "previous")
+                own.promote(taken[pool], before, previous_container=None)
+            elif settings.text("WEBAPPS") and _differs(pool, site):
+                logger.warning(_difference(pool))
+            write_whole(own.folder / "last-up", socket.gethostname())
 
 
-def _snapshot(setting: str) -> None:
-    if not FOLDER.is_dir():
-        raise SetupError(f"WEBAPPS={setting} is a file. Set it to the folder that holds the WAR.")
-    applications = webapps.find(FOLDER)
+def stage(pool: Pool, site: Site) -> None:
+    with _taking():
+        Shelf(pool).point("next", _take(pool, site) if settings.text("WEBAPPS") else NOTHING)
+
+
+def bake(out: Path) -> None:
+    applications = _applications(f"{FOLDER}")
+    unpacking.build(applications, unpacking.data_dirs(settings.text("DATA_DIRS")), out)
+
+
+@contextmanager
+def _taking() -> Iterator[None]:
+    with shelf.lock(RELEASES, wait=True):
+        try:
+            yield
+        except OSError as error:
+            raise SetupError(
+                f"Cannot copy WEBAPPS={settings.text('WEBAPPS')}: {error}. Check that the disk has "
+                "room, and that no link points out of the folder."
+            ) from error
+        finally:
+            shelf.remove_unused()
+
+
+def _is_due(pool: Pool) -> bool:
+    own = Shelf(pool)
+    own.create()
+    last_up = own.folder / "last-up"
+    return bool(settings.text("WEBAPPS")) and needs_snapshot(
+        own.has_started,
+        own.has_started and (own.folder / "current/settings").read_text() == _settings(pool),
+        last_up.exists() and last_up.read_text() == socket.gethostname(),
+        own.has_started and shelf.is_in_use(own.release("current")),
+    )
+
+
+def _settings(pool: Pool) -> str:
+    folders = list(map(str, unpacking.data_dirs(settings.text("DATA_DIRS"))))
+    return json.dumps([settings.text("WEBAPPS"), folders, pool.path])
+
+
+def _applications(label: str) -> list[Application]:
+    if FOLDER.exists() and not FOLDER.is_dir():
+        raise SetupError(f"{label} is a file. Set it to the folder that holds the WAR.")
+    applications = webapps.find(FOLDER) if FOLDER.exists() else []
     if not applications:
         raise SetupError(
-            f"WEBAPPS={setting} is missing or holds no application. Check the path and put a WAR "
-            "there (ROOT.war serves /), or unset WEBAPPS for the demo."
+            f"{label} is missing or holds no application. Check the path and put a WAR there "
+            "(ROOT.war serves /), or unset WEBAPPS for the demo."
         )
+    return applications
+
+
+def _share(pool: Pool, site: Site) -> Sequence[Application]:
+    return webapps.share(_applications(f"WEBAPPS={settings.text('WEBAPPS')}"), pool, site.pools)
+
+
+def _take(pool: Pool, site: Site) -> str:
+    applications = _share(pool, site)
+    if not applications:  # Its image may hold one. If not, its workers say so.
+        return NOTHING
     origin = webapps.fingerprint(applications)
     release = RELEASES / uuid.uuid4().hex
     try:
-        for name, source in applications.items():
-            webapps.unpack(source, release / "webapps" / name)
-        if webapps.fingerprint(webapps.find(FOLDER)) != origin:
-            raise SetupError(f"WEBAPPS={setting} changed while it was read. Run `up` again.")
+        unpacking.build(applications, unpacking.data_dirs(settings.text("DATA_DIRS")), release)
+        if webapps.fingerprint(_share(pool, site)) != origin:
+            raise SetupError("WEBAPPS changed while it was read. Run the command again.")
     except BaseException:
         shutil.rmtree(release, ignore_errors=True)
         raise
-    (release / "origin").write_text(origin)
-    os.sync()  # After a power cut, the link must not lead to half a release.
-    link = release / "link"
-    link.symlink_to(release.name)
-    link.replace(CURRENT)
-    for name, source in applications.items():
-        logger.info(f"Released {source.name} at /{'' if name == 'ROOT' else name}")
+    (release / "settings").write_text(_settings(pool))
+    os.sync()  # After a power cut, no link may lead to half a release.
+    return release.name
 
 
-def _in_use(release: Path) -> bool:
-    """Every worker holds a shared lock on its release."""
-    descriptor = os.open(release, os.O_RDONLY)
+def _differs(pool: Pool, site: Site) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False
-
-
-def mark_started() -> None:
-    if CURRENT.exists() and not (CURRENT / "started").exists():
-        (CURRENT / "started").touch()
-
-
-def _differs() -> bool:
-    try:
-        return (CURRENT / "origin").read_text() != webapps.fingerprint(webapps.find(FOLDER))
+        origin = (Shelf(pool).folder / "current/origin").read_text()
+        return origin != webapps.fingerprint(webapps.share(webapps.find(FOLDER), pool, site.pools))
     except SetupError:
         return True
     except OSError:  # The demo has no release, and the sidecar cannot read a private folder.
         return False
 
 
+def _difference(pool: Pool) -> str:
+    return (
+        "WEBAPPS differs from the release that is serving, which new workers also get. To serve "
+        f"the folder, run: ./deploy{'' if pool.name == MAIN_POOL else ' ' + pool.name}"
+    )
+
+
 def watch() -> NoReturn:
-    """Says once when the folder has come to differ from the release."""
-    told = False
+    """Says once when the folder has come to differ from a pool's release."""
+    told: set[Pool] = set()
     while True:
-        began = time.thread_time()
-        differs = _differs()
-        if differs and not told:
-            logger.warning(DIFFERS)
-        told = differs
+        began, site = time.thread_time(), Site.read()
+        differing = {pool for pool in site.pools if _differs(pool, site)}
+        for pool in differing - told:
+            if Shelf(pool).release("next") == NOTHING:  # Else it is being deployed.
+                logger.warning(_difference(pool))
+        told = differing
         # A large unpacked application is looked at less often.
         time.sleep(max(5, 500 * (time.thread_time() - began)))

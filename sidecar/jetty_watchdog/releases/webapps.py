@@ -1,29 +1,39 @@
-"""Reads the operator's WEBAPPS folder: which applications it holds, and a copy of each."""
+"""Reads the operator's WEBAPPS folder: which applications it holds, and whose they are."""
 
 import hashlib
 import os
-import shutil
-import time
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jetty_watchdog.errors import SetupError
+from jetty_watchdog.site import MAIN_POOL, Pool
 
+FOLDER = Path("/webapps")
 SIGNS_OF_AN_APPLICATION = ("WEB-INF", "index.html", "index.jsp")
-APIS = ("javax", "jakarta")
-INITIALIZER = "META-INF/services/{}.servlet.ServletContainerInitializer"
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+OVERLAY = ".overlay"
 
 
-def find(folder: Path) -> dict[str, Path]:
-    """The applications by name. Other files stay behind: whatever is deployed is public."""
+@dataclass(frozen=True)
+class Application:
+    name: str
+    source: Path  # A WAR or a folder.
+    path: str  # Where it is served. Empty for the root.
+    overlay: Path | None = None  # Files that are laid over its own.
+    properties: Path | None = None
+
+
+def find(folder: Path) -> list[Application]:
+    """Other files stay behind: whatever is deployed is public."""
     if (folder / "WEB-INF").is_dir():
-        return {"ROOT": folder}
+        return [Application("ROOT", folder, "")]
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    found = {_name(entry.name): entry for entry in entries if _is_application(entry)}
+    beside = {(_name(entry.stem).lower(), entry.suffix.lower()): entry for entry in entries}
+    found = {
+        _name(entry.name): entry
+        for entry in entries
+        if is_application(entry) and entry.suffix.lower() != OVERLAY
+    }
     wars: dict[str, Path] = {}
     for war in entries:
         if war.suffix.lower() == ".war" and not war.is_dir():
@@ -31,7 +41,20 @@ def find(folder: Path) -> dict[str, Path]:
             if other != war:
                 raise SetupError(f"{other.name} and {war.name} have one path. Remove one of them.")
     # A folder beside the WAR of the same name is what another server unpacked.
-    return found | wars
+    applications = [
+        Application(
+            name,
+            source,
+            "" if name == "ROOT" else f"/{name}",
+            beside.pop((name.lower(), OVERLAY), None),
+            beside.get((name.lower(), ".properties")),
+        )
+        for name, source in (found | wars).items()
+    ]
+    for (_, suffix), entry in beside.items():
+        if suffix == OVERLAY:
+            raise SetupError(f"{entry.name} belongs to no application. Name it after its WAR.")
+    return applications
 
 
 def _name(stem: str) -> str:
@@ -39,18 +62,37 @@ def _name(stem: str) -> str:
     return "ROOT" if stem.upper() == "ROOT" else stem
 
 
-def _is_application(folder: Path) -> bool:
+def is_application(folder: Path) -> bool:
     return any((folder / sign).exists() for sign in SIGNS_OF_AN_APPLICATION)
 
 
-def fingerprint(applications: dict[str, Path]) -> str:
+def share(
+    applications: Sequence[Application], pool: Pool, pools: Sequence[Pool]
+) -> list[Application]:
+    """A pool serves the application of its own name at its route. The main one has the rest."""
+    if pool.name != MAIN_POOL:
+        own = [each for each in applications if each.name.lower() == pool.name]
+        return [replace(each, path=pool.path) for each in own[:1]]
+    others = [other for other in pools if other != pool]
+    rest = [each for each in applications if each.name.lower() not in {o.name for o in others}]
+    for each, other in ((each, other) for each in rest for other in others):
+        if other.host == pool.host and other.path and other.path == pool.path + each.path:
+            raise SetupError(
+                f"{each.source.name} and the route of the pool {other.name} overlap at "
+                f"{other.path}. Rename the one or change the other."
+            )
+    return [replace(each, path=pool.path + each.path) for each in rest]
+
+
+def fingerprint(applications: Sequence[Application]) -> str:
     """Changes when any file does. It reads no contents, so that it is cheap to repeat."""
     digest = hashlib.sha256()
-    for name, source in sorted(applications.items()):
-        for file in _files(source):
-            status = file.stat()
-            entry = (name, str(file.relative_to(source)), status.st_size, status.st_mtime_ns)
-            digest.update(ascii(entry).encode())
+    for each in sorted(applications, key=lambda application: application.name):
+        for source in filter(None, (each.source, each.overlay, each.properties)):
+            for file in _files(source):
+                status = file.stat()
+                entry = each.name, str(file.relative_to(source)), status.st_size, status.st_mtime_ns
+                digest.update(ascii(entry).encode())
     return digest.hexdigest()
 
 
@@ -60,47 +102,3 @@ def _files(source: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(source, followlinks=True):
         folders.sort()
         yield from (Path(folder, name) for name in sorted(names))
-
-
-def unpack(source: Path, target: Path) -> None:
-    """Copies a folder or unpacks a WAR, readable by any user, and with the files' own times."""
-    if source.is_dir():
-        shutil.copytree(source, target, ignore=shutil.ignore_patterns(".git", ".svn", ".hg"))
-    else:
-        _unzip(source, target)
-    if _needs_javax(target):
-        raise SetupError(
-            f"{source.name} is built on javax.servlet, and workers run only jakarta.servlet "
-            "applications. Deploy its Jakarta EE build."
-        )
-    for path in [target, *target.rglob("*")]:
-        path.chmod(0o755 if path.stat().st_mode & 0o111 else 0o644)
-
-
-def _needs_javax(application: Path) -> bool:
-    """Jetty would deploy it without a word, start none of its servlets, and serve its files."""
-    apis: set[str] = set()
-    for path in application.glob("WEB-INF/classes/**/*.class"):
-        code = path.read_bytes()
-        apis.update(api for api in APIS if f"{api}/servlet/".encode() in code)
-    # Many libraries mention one API or both. Only a framework that starts the application tells.
-    for jar in () if apis else application.glob("WEB-INF/lib/*.jar"):
-        with suppress(*DAMAGE), zipfile.ZipFile(jar) as archive:  # Jetty reports a bad jar.
-            apis.update(api for api in APIS if INITIALIZER.format(api) in archive.namelist())
-    return apis == {"javax"}
-
-
-def _unzip(war: Path, target: Path) -> None:
-    try:
-        with zipfile.ZipFile(war) as archive:
-            for member in archive.infolist():
-                modified = time.mktime((*member.date_time, 0, 0, -1))
-                os.utime(archive.extract(member, target), (modified, modified))
-    except DAMAGE as error:
-        raise SetupError(
-            f"{war.name} is corrupt or only half copied ({error}). Copy it into WEBAPPS again."
-        ) from error
-    if not _is_application(target):
-        raise SetupError(
-            f"{war.name} is not a web application: it has no WEB-INF folder. Build it as a WAR."
-        )

@@ -8,6 +8,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** The ways in which a request never ends. */
 final class Runaways {
@@ -22,6 +23,8 @@ final class Runaways {
             case "deadlock" -> deadlock();
             case "socket" -> socket();
             case "async" -> request.startAsync().start(Runaways::loop);
+            case "regex" -> regex();
+            case "lock" -> heldLock(request.getParameter("holder"));
             case "counted" -> counted();
             case "writing" -> writing(response.getWriter());
             case "answer-then-loop" -> {
@@ -32,7 +35,7 @@ final class Runaways {
         }
     }
 
-    private static void loop() {
+    static void loop() {
         while (true) {}
     }
 
@@ -59,6 +62,20 @@ final class Runaways {
                 sink++;
             }
         }
+    }
+
+    private static void regex() {
+        sink = ("a".repeat(60) + "!").matches("(.*a){30}") ? 1 : 0;
+    }
+
+    private static void heldLock(String holder) {
+        ReentrantLock lock = new ReentrantLock();
+        Thread.ofPlatform().name(holder).start(() -> {
+            lock.lock();
+            sleep(Long.MAX_VALUE);
+        });
+        while (!lock.isLocked()) Thread.onSpinWait();
+        lock.lock();
     }
 
     private static void socket() throws IOException {

@@ -23,22 +23,37 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
+import javax.naming.InitialContext;
+import javax.naming.NamingException;
+import javax.sql.DataSource;
 
 /** The application under test. Each request with an id leaves a line in the file "deliveries". */
 @WebServlet(urlPatterns = {"/do/*"}, loadOnStartup = 1, asyncSupported = true)
 public class Shop extends HttpServlet {
     private static final long serialVersionUID = 1;
     static final String WORKER = System.getenv("HOSTNAME");
+    private static final List<byte[]> KEPT = new ArrayList<>();
 
     /** Files in the shared working directory make a worker start slowly, or not at all. */
     @Override
     public void init() throws ServletException {
         try {
             if (Files.exists(Path.of("fail-to-start"))) throw new IllegalStateException("the ledger is missing");
+            if (getServletContext().getResource("/fail-to-start") != null) throw new IllegalStateException("this build is broken");
             Path delay = Path.of("start-delay");
             if (Files.exists(delay)) Thread.sleep(Long.parseLong(Files.readString(delay).strip()));
         } catch (IOException | InterruptedException e) {
             throw new ServletException(e);
+        }
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("The hook has run")));
+        if (Boolean.getBoolean("shop.jobs")) Thread.ofPlatform().daemon().start(Shop::runJobs);
+    }
+
+    private static void runJobs() {
+        try {
+            for (; ; Runaways.sleep(100)) Files.writeString(Path.of("jobs"), WORKER + "\n", CREATE, APPEND);
+        } catch (IOException e) {
+            throw new IllegalStateException(e);
         }
     }
 
@@ -130,6 +145,13 @@ public class Shop extends HttpServlet {
             }
             case "write" -> Files.write(Path.of(request.getParameter("file")), request.getInputStream().readAllBytes());
             case "read" -> response.getOutputStream().write(Files.readAllBytes(Path.of(request.getParameter("file"))));
+            case "upload" -> Files.write(
+                    Path.of(getServletContext().getRealPath("/"), request.getParameter("file")), request.getInputStream().readAllBytes());
+            case "jndi" -> jndi(response);
+            case "client" -> response.getWriter().print(String.join(" ", request.getRemoteAddr(), request.getRequestURL(),
+                    String.valueOf(request.isSecure()), request.getHeader("X-Forwarded-Host")));
+            case "keep" -> KEPT.add(new byte[(int) number(request, "mb") << 20]);
+            case "burn-aside" -> Thread.ofPlatform().name("indexer").daemon().start(Runaways::loop);
             case "home" -> response.getWriter().print(System.getProperty("user.home"));
             case "property" -> response.getWriter().print(System.getProperty(request.getParameter("name")));
             default -> Runaways.run(action, request, response);
@@ -145,6 +167,15 @@ public class Shop extends HttpServlet {
             connection.commit();
             response.getWriter().print("booked");
         } catch (SQLException e) {
+            throw new IOException(e);
+        }
+    }
+
+    private void jndi(HttpServletResponse response) throws IOException {
+        try (Connection connection = InitialContext.<DataSource>doLookup("java:comp/env/jdbc/ledger").getConnection()) {
+            response.getWriter().print(connection.getMetaData().getUserName() + " " + InitialContext.doLookup("java:comp/env/vat")
+                    + " " + getServletContext().getInitParameter("colour"));
+        } catch (NamingException | SQLException e) {
             throw new IOException(e);
         }
     }

@@ -1,0 +1,105 @@
+import socket
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+from jetty_watchdog import control, engine, history
+from jetty_watchdog.balancer import Balancer, BalancerError
+from jetty_watchdog.commands.output import Exit, say, say_json, say_table
+from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Container, Slot, fault_of
+from jetty_watchdog.site import Pool, Site
+
+CPING, CPONG = b"\x12\x34\x00\x01\x0a", b"AB\x00\x01\x09"
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    finding: str
+    fix: str | None = None  # None if all is well.
+
+
+def doctor(as_json: bool) -> Exit:
+    """Check the sidecar, the Docker socket, the database, the balancer and each worker."""
+    findings = list(_examine(Site.read()))
+    if as_json:
+        say_json([{**asdict(each), "ok": not each.fix} for each in findings])
+    else:
+        rows = (["FAIL" if each.fix else "ok", each.part, each.finding] for each in findings)
+        say_table(["", "PART", "FINDING"], rows)
+        for each in findings:
+            if each.fix:
+                say("", f"To fix {each.part}: {each.fix}")
+    return Exit.NOT_WELL if any(each.fix for each in findings) else Exit.WELL
+
+
+def _examine(site: Site) -> Iterator[Finding]:
+    """It asks each part itself, so that it also works when the sidecar's loop does not."""
+    dead: set[str] = set()
+    try:
+        overview = control.ask("status")
+        dead = {w["id"] for p in overview["pools"] for w in p["workers"] if w["state"] == "dead"}
+        if overview["paused"]:
+            yield Finding("sidecar", "replacements are paused", "jetty-watchdog resume")
+        else:
+            yield Finding("sidecar", "its loop runs")
+    except SetupError as error:
+        yield Finding("sidecar", str(error), "docker compose restart sidecar")
+
+    containers: list[Container] = []
+    try:
+        containers = engine.Engine().workers([pool.name for pool in site.pools])
+        yield Finding("socket", "Docker answers")
+    except (SetupError, *engine.ERRORS) as error:
+        yield Finding("socket", str(error), "check DOCKER_SOCKET, then: docker compose up -d")
+
+    try:
+        with history.read(site.database) as records:
+            records.status()
+        yield Finding("database", "it answers, and has its tables")
+    except SetupError as error:
+        yield Finding("database", str(error), "docker compose start db, or check DATABASE_URL")
+
+    for pool in site.pools:
+        slots = None
+        try:
+            slots = Balancer(pool, site.balancer).slots()
+            active = sum(slot.active for slot in slots)
+            fix = None if active else f"docker compose up -d {pool.name}"
+            yield Finding("balancer", f"{pool.name} has {active} of {len(slots)} slots open", fix)
+        except BalancerError as error:
+            yield Finding(
+                "balancer", f"Apache does not answer: {error}", "docker compose start apache"
+            )
+        for worker in (each for each in containers if each.pool == pool.name):
+            yield _examine_worker(worker, pool, slots, worker.id in dead, containers)
+
+
+def _examine_worker(
+    worker: Container, pool: Pool, slots: Sequence[Slot] | None, dead: bool, others: list[Container]
+) -> Finding:
+    name = worker.name
+    if fault := fault_of(worker, others):
+        return Finding(name, fault, "add the volume to its service, then: docker compose up -d")
+    if worker.is_in_a_swap:
+        return Finding(name, "it is being replaced")
+    if worker.state == "restarting":
+        return Finding(name, "it keeps ending", "see why in: docker compose logs sidecar")
+    if worker.state != "running":
+        verb = "unpause" if worker.state == "paused" else "start"
+        return Finding(name, f"it is {worker.state}", f"docker {verb} {name}")
+    try:
+        with socket.create_connection((worker.address, pool.port), timeout=3) as connection:
+            connection.sendall(CPING)
+            if connection.recv(len(CPONG)) != CPONG:
+                return Finding(name, "it is draining")
+    except TimeoutError:
+        return Finding(name, "it does not answer", f"jetty-watchdog replace {name}")
+    except OSError:
+        return Finding(name, "it has not started", f"wait, or see: docker logs {name}")
+    if dead:
+        return Finding(name, "it is dead, and serves on", "see why in: jetty-watchdog status")
+    own = worker.id, worker.address
+    if slots and not any(slot.active and (slot.route, slot.address) == own for slot in slots):
+        return Finding(name, "it answers, but gets no traffic", "see why in: jetty-watchdog status")
+    return Finding(name, "it answers")

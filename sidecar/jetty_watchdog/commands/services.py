@@ -1,0 +1,80 @@
+"""The commands that Compose, an image's build and ./deploy run."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from loguru import logger
+
+from jetty_watchdog import control, engine
+from jetty_watchdog.errors import SetupError
+from jetty_watchdog.loop import Sidecar
+from jetty_watchdog.releases import snapshot
+from jetty_watchdog.releases.deploy import Deployer
+from jetty_watchdog.setup import volumes
+from jetty_watchdog.site import Site
+
+
+def run() -> None:
+    """Be the sidecar: replace dead workers and keep the worker list right."""
+    # It needs no winding down: the next sidecar reads from Docker what is left to do.
+    threading.excepthook = _die_with_thread
+    Sidecar().run()
+
+
+def _die_with_thread(failure: threading.ExceptHookArgs) -> None:
+    """Docker restarts a sidecar that exits, whereas one without a thread would limp on unseen."""
+    logger.opt(exception=failure.exc_value).critical("A thread of the sidecar failed")
+    os._exit(1)
+
+
+def dashboard() -> None:
+    """Be the dashboard."""
+    from jetty_watchdog.dashboard import app  # The sidecar has no use for a web framework.
+
+    app.serve()
+
+
+def init() -> None:
+    """Generate the secrets and routes, and take releases from WEBAPPS. Compose runs this first."""
+    site = volumes.plan()
+    files = volumes.files(site)
+    snapshot.prepare(site)
+    volumes.write(files)
+
+
+def bake() -> None:
+    """In an image's build: make the applications in /webapps into a release at /release."""
+    snapshot.bake(Path("/release"))
+
+
+def stage(pool: str) -> None:
+    """The first half of ./deploy: take the next release from WEBAPPS."""
+    site = Site.read(volumes.FOLDER / "sidecar")
+    snapshot.stage(site.pool(pool), site)
+
+
+def deploy(pool: str, check: bool) -> None:
+    """The second half of ./deploy: change over to new workers."""
+    with _deployer(pool) as deployer:
+        if check:
+            deployer.check()
+        else:
+            deployer.deploy()
+
+
+def rollback(pool: str) -> None:
+    """Change back to the release, image and settings from before the last deploy."""
+    with _deployer(pool) as deployer:
+        deployer.roll_back()
+
+
+@contextmanager
+def _deployer(pool: str) -> Iterator[Deployer]:
+    control.ask("status")
+    try:
+        yield Deployer(engine.Engine(), Site.read().pool(pool))
+    except engine.ERRORS as error:
+        raise SetupError(f"Docker has refused a step of the deploy: {error}") from error

@@ -1,0 +1,189 @@
+"""One pool's share of a pass: observe, plan, act, and tell."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from jetty_watchdog import balancer, overview
+from jetty_watchdog.alerts import Alerts
+from jetty_watchdog.casebook import Casebook
+from jetty_watchdog.clone import Json
+from jetty_watchdog.endings import Ending
+from jetty_watchdog.events import Events
+from jetty_watchdog.incident import Incident
+from jetty_watchdog.log import Outage
+from jetty_watchdog.model import Container, Reading, Row, Slot, Snapshot, Worker, fault_of
+from jetty_watchdog.notebook import Notebook
+from jetty_watchdog.policy import Action, Activate, Deactivate, Kill, Replace, StartClone, plan
+from jetty_watchdog.probe import Probes
+from jetty_watchdog.releases.rollout import Rollout
+from jetty_watchdog.releases.shelf import Shelf
+from jetty_watchdog.replacer import Replacer
+from jetty_watchdog.site import Pool
+from jetty_watchdog.stall import Streak
+from jetty_watchdog.store import Store
+from jetty_watchdog.story import Story
+from jetty_watchdog.warm_up import Suspects
+
+SWEEP = 5
+RETRY = 0.25
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the pools have in common."""
+
+    events: Events
+    replacer: Replacer
+    store: Store
+    alerts: Alerts
+    wake: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What one pass has learnt about all pools."""
+
+    containers: Sequence[Container]
+    in_hand: frozenset[str]
+    flags: tuple[Row, ...]
+    paused: bool
+
+
+class Keeper:
+    def __init__(self, pool: Pool, balancer_password: str, shared: Shared) -> None:
+        self.pool = pool
+        self.probes = Probes(pool.probe, shared.wake)
+        self.snapshot = Snapshot((), None)
+        self.condemned: set[str] = set()  # By run.
+        self._shared = shared
+        self._shelf = Shelf(pool)
+        self._balancer = balancer.Balancer(pool, balancer_password)
+        self._casebook = Casebook(self, self.probes.last_heard)
+        self._story = Story(self._casebook, time.monotonic())
+        self._notebook = Notebook(pool.name, shared.store)
+        self._streak = Streak()
+        self._suspects = Suspects()
+        self._overruns = overview.OverrunCount()
+        self._actions: list[Action] = []
+        self._apache_outage = Outage(
+            "Apache", f"the list of {pool.name} cannot change", patience=10
+        )
+        self._volume_outage = Outage("A shared volume", "a restart may lose the sidecar's work")
+
+    def tend(self, listing: Listing) -> float:
+        """Returns how long the next pass can wait if nothing happens."""
+        snapshot = self.snapshot = self._observe(listing)
+        now = time.monotonic()
+        self._streak = self._streak.after(snapshot, now)
+        actions = plan(snapshot, stalled=self._streak.pausing(snapshot.size, now))
+        try:
+            for action in actions:
+                self._act(action)
+        except balancer.BalancerError as error:  # No worker has been told to go yet.
+            self._apache_outage.failed(error)
+            return RETRY
+        if snapshot.slots is not None:
+            self._apache_outage.worked()
+        going = [action.worker for action in actions if isinstance(action, Replace)]
+        self._streak = self._streak.after_replacing(going, now)
+        self._suspects.see(snapshot)
+        self.probes.relay.suspect(self._suspects.methods)
+        self._tell(snapshot, actions, self._shared.events.take_endings(self.pool.name), now)
+        self._remember(snapshot)
+        before, self._actions = self._actions, actions
+        return _pause_after(snapshot, actions, before)
+
+    def _observe(self, listing: Listing) -> Snapshot:
+        containers = [each for each in listing.containers if each.pool == self.pool.name]
+        readings = self.probes.read(containers)
+        self.condemned &= {each.report.run for each in readings.values() if each.report}
+        rollout = Rollout.of(self._shelf)
+        on_trial = rollout.new if rollout and not rollout.accepted else ()
+
+        def worker(container: Container) -> Worker:
+            reading = readings.get(container.id, Reading())
+            own = container.id, container.pool
+            return Worker(
+                container,
+                reading,
+                tuple(flag for flag in listing.flags if (flag.container, flag.pool) == own),
+                in_hand=container.name in listing.in_hand,
+                terminated=self._shared.events.sigterms(container.id) > 0,
+                condemned=bool(reading.report and reading.report.run in self.condemned),
+                on_trial=container.name in on_trial,
+                fault=fault_of(container, listing.containers),
+            )
+
+        return Snapshot(
+            tuple(map(worker, containers)), self._slots(), listing.paused, bool(rollout)
+        )
+
+    def _slots(self) -> tuple[Slot, ...] | None:
+        try:
+            return self._balancer.slots()
+        except balancer.BalancerError as error:
+            self._apache_outage.failed(error)
+            return None
+
+    def _act(self, action: Action) -> None:
+        match action:
+            case Deactivate(slot):
+                self._balancer.deactivate(slot)
+            case Activate(slot, worker):
+                self._balancer.activate(slot, worker.container)
+            case Replace(worker, drain=drain):
+                self._shared.replacer.replace(worker.container, drain)
+            case Kill(worker):
+                self._shared.replacer.kill(worker.container)
+            case StartClone(worker):
+                self._shared.replacer.start(worker.container)
+
+    def _tell(
+        self, snapshot: Snapshot, actions: Sequence[Action], endings: Iterable[Ending], now: float
+    ) -> None:
+        self._story.tell(snapshot, actions, endings, now)
+        self._story.stall(self._streak.stalled_at)
+        self._story.quarantine(self.probes.relay.news.quarantine, now)
+        self._notebook.take(self.probes.take_notes())
+        self._overruns.see(snapshot)
+        self._shared.alerts.see(self.pool.name, snapshot, bool(self._casebook.pauses), now)
+
+    def _remember(self, snapshot: Snapshot) -> None:
+        try:
+            if snapshot.slots is not None:
+                balancer.save(self.pool, snapshot.slots)
+            if any(worker.ready for worker in snapshot.workers):
+                self._shelf.mark_started()
+            self._shelf.set_pauses(self._casebook.pauses)
+            self._volume_outage.worked()
+        except OSError as error:
+            self._volume_outage.failed(error)
+
+    def record(self, incident: Incident) -> None:
+        self._shared.store.record(incident)
+        self._shared.alerts.incident(incident, time.monotonic())
+
+    def number(self, run: str) -> int | None:
+        return self._shared.store.number(run)
+
+    def overview(self) -> Json:
+        return overview.of_pool(
+            self.pool,
+            self.snapshot,
+            self._actions,
+            self.probes.relay.news.quarantine,
+            self._overruns.by_kind,
+            time.monotonic(),
+        )
+
+
+def _pause_after(snapshot: Snapshot, actions: Sequence[Action], before: Sequence[Action]) -> float:
+    """A change to the worker list is read back at once, unless it is the same one again."""
+    changes, earlier = (
+        [action for action in each if isinstance(action, Activate | Deactivate)]
+        for each in (actions, before)
+    )
+    if changes:
+        return RETRY if changes == earlier else 0
+    return RETRY if snapshot.slots is None else SWEEP

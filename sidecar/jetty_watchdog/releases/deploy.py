@@ -1,0 +1,179 @@
+"""Starts new workers beside the old ones, and drains the old ones only if all new ones start."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count, islice
+
+from loguru import logger
+
+from jetty_watchdog import clone, control
+from jetty_watchdog.clone import Json
+from jetty_watchdog.endings import Ending
+from jetty_watchdog.engine import Engine, ImageGoneError
+from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Container
+from jetty_watchdog.releases import shelf
+from jetty_watchdog.releases.rollout import Rollout
+from jetty_watchdog.releases.shelf import NOTHING, Shelf
+from jetty_watchdog.site import Pool
+
+POLL = 0.1
+LONGEST_WAIT_FOR_ROTATION = 15
+UNHARMED = "The old workers serve on."
+
+
+class Deployer:
+    def __init__(self, engine: Engine, pool: Pool) -> None:
+        self._engine = engine
+        self._pool = pool
+        self._shelf = Shelf(pool)
+
+    def check(self) -> None:
+        with self._alone():
+            self._running()
+
+    def deploy(self) -> None:
+        """Takes the new image and settings from a container that Compose has only created."""
+        with self._alone():
+            models = [w for w in self._workers() if w.state == "created" and not w.replaces]
+            inspected = [self._engine.inspect(model.id) for model in models]
+            self._remove({model.name for model in models})
+            if not models or not (self._shelf.folder / "next").is_symlink():
+                raise SetupError("No deploy is prepared. Run ./deploy on the host.")
+            newest = max(inspected, key=lambda model: str(model["Created"]))
+            self._roll_out(newest, self._shelf.release("next"))
+
+    def roll_back(self) -> None:
+        with self._alone():
+            release, saved = self._shelf.release("previous"), self._shelf.folder / "previous.json"
+            if saved.exists():
+                self._roll_out(json.loads(saved.read_text()), release)
+            elif release != NOTHING:  # `up` took the current one, and kept no container.
+                self._roll_out(self._engine.inspect(self._running()[0].id), release)
+            else:
+                raise SetupError(f"The pool {self._pool.name} has no previous release.")
+
+    def finish_abandoned(self) -> None:
+        with shelf.lock(self._shelf.folder) as abandoned:
+            if abandoned and (rollout := Rollout.of(self._shelf)):
+                outcome = "completed" if rollout.accepted else "undone"
+                logger.warning(f"A deploy of {self._pool.name} was interrupted, and is {outcome}")
+                self._settle()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with shelf.lock(self._shelf.folder) as alone:
+            if not alone:
+                raise SetupError(f"Another deploy of {self._pool.name} is under way. Wait for it.")
+            yield
+
+    def _workers(self) -> list[Container]:
+        return self._engine.workers([self._pool.name])
+
+    def _running(self) -> list[Container]:
+        """Those that count towards the live size."""
+        workers = self._workers()
+        running = [w for w in workers if w.state in ("running", "restarting") or w.is_in_a_swap]
+        if not running:
+            raise SetupError(f"No worker of {self._pool.name} runs. Run: docker compose up -d")
+        return running
+
+    def _roll_out(self, model: Json, release: str) -> None:
+        if Rollout.of(self._shelf):
+            raise SetupError("An interrupted deploy is being cleared up. Try again in a moment.")
+        running, old = self._running(), sorted({worker.name for worker in self._workers()})
+        stem = re.sub(r"\d+$", "", running[0].name)
+        free = (number for number in count(1) if f"{stem}{number}" not in old)
+        numbers = list(islice(free, len({worker.name for worker in running})))
+        rollout = Rollout(
+            old,
+            [f"{stem}{number}" for number in numbers],
+            release,
+            previous=self._shelf.release("current"),
+            previous_container=json.dumps(self._engine.inspect(running[0].name_in_docker)),
+        )
+        rollout.save(self._shelf)
+        try:
+            logger.info(f"Starting {', '.join(rollout.new)} beside the old workers")
+            containers = [self._start(model, stem, number, release) for number in numbers]
+            self._await_start(containers)
+            for container in containers:
+                self._engine.set_restart_policy(container, model["HostConfig"]["RestartPolicy"])
+            replace(rollout, accepted=True).save(self._shelf)
+            logger.info(f"All have started. Draining {', '.join(old)}")
+        finally:
+            self._settle()
+        workers = self._overview()["workers"]
+        versions = {worker["version"] for worker in workers if worker["name"] in rollout.new}
+        logger.success(f"{self._pool.name} serves {', '.join(filter(None, versions))}")
+
+    def _start(self, model: Json, stem: str, number: int, release: str) -> str:
+        try:
+            container = self._engine.create(clone.sibling(model, stem, number))
+        except ImageGoneError as error:
+            raise SetupError(f"The image of that release is gone. {UNHARMED}") from error
+        self._shelf.point(f"trials/{container}", release)
+        self._engine.set_restart_policy(container, {"Name": "no"})  # A failure stays to be seen.
+        self._engine.start(container)
+        return container
+
+    def _await_start(self, containers: Collection[str]) -> None:
+        """START_LIMIT bounds the wait, since a worker ends itself there."""
+
+        def all_have_started() -> bool:
+            phases = {worker["id"]: worker["phase"] for worker in self._overview()["workers"]}
+            for container in containers:
+                self._refuse_if_failed(container)
+            return all(phases.get(container) == "ready" for container in containers)
+
+        _await(all_have_started)
+
+    def _refuse_if_failed(self, container: str) -> None:
+        inspected = self._engine.inspect(container)
+        state = inspected["State"]
+        if state["Status"] == "running":
+            return
+        log = self._engine.last_lines(container)
+        ending = Ending(container, "", state["ExitCode"], log, oom_killed=state["OOMKilled"])
+        logger.info(f"The application's own output, from {inspected['Name'].removeprefix('/')}:")
+        for line in log.splitlines():
+            if not line.startswith("\tat org.eclipse.jetty."):
+                logger.info(f"| {line.expandtabs(4)}")
+        raise SetupError(f"{ending.as_failed_start()} {UNHARMED}")
+
+    def _overview(self) -> Json:
+        pools: list[Json] = control.ask("status")["pools"]
+        return next(pool for pool in pools if pool["name"] == self._pool.name)
+
+    def _settle(self) -> None:
+        """Ends the recorded rollout one way or the other. It is safe to repeat after any step."""
+        rollout = Rollout.of(self._shelf)
+        assert rollout
+        if rollout.accepted:
+            self._shelf.promote(rollout.release, rollout.previous, rollout.previous_container)
+            # In a pool of more than half of the slots, the last ones must wait for the old to go.
+            _await(lambda: self._all_serve(rollout.new), LONGEST_WAIT_FOR_ROTATION)
+        self._remove(rollout.old if rollout.accepted else rollout.new)
+        self._shelf.end_trials()
+        Rollout.forget(self._shelf)
+
+    def _all_serve(self, names: Collection[str]) -> bool:
+        return {w["name"] for w in self._overview()["workers"] if w["in_rotation"]} >= set(names)
+
+    def _remove(self, names: Collection[str]) -> None:
+        """Looks again afterwards, since the sidecar may have been replacing one of them."""
+        while doomed := [worker.id for worker in self._workers() if worker.name in names]:
+            with ThreadPoolExecutor(len(doomed)) as threads:
+                list(threads.map(self._engine.retire, doomed))
+            time.sleep(POLL)
+
+
+def _await(condition: Callable[[], bool], patience: float = float("inf")) -> None:
+    deadline = time.monotonic() + patience
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(POLL)

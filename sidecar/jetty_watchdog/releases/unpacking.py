@@ -1,0 +1,122 @@
+"""Turns applications into a release, a folder that a worker runs as it is.
+
+webapps/NAME/            an application, unpacked, and NAME.properties, for Jetty
+environments             the Jetty environments that they need
+seeds/                   what they ship in DATA_DIRS, which are links into /data
+version, packages        for incidents: a label, and the packages of their own code
+origin                   the fingerprint of what it was made from
+"""
+
+import os
+import re
+import shutil
+import time
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from loguru import logger
+
+from jetty_watchdog import settings
+from jetty_watchdog.errors import SetupError
+from jetty_watchdog.releases import jndi, servlet_api, webapps
+from jetty_watchdog.releases.webapps import Application
+
+DATA = Path("/data/webapps")
+NOT_COPIED = shutil.ignore_patterns(".git", ".svn", ".hg")
+SHARED_ROOTS = ("org.apache", "org.eclipse", "com.github", "io.github", "co.uk", "uk.co")
+
+
+def data_dirs(typed: str) -> list[PurePosixPath]:
+    folders = {PurePosixPath(item.replace("\\", "/").lstrip("/")) for item in settings.items(typed)}
+    for folder in folders:
+        holds_code = Path("WEB-INF/classes").is_relative_to(folder) or folder.match("WEB-INF/lib")
+        if ".." in folder.parts or holds_code:
+            raise SetupError(
+                f'In DATA_DIRS, "{folder}" is not a folder for data inside the application. Write '
+                "it like uploads, WEB-INF/index."
+            )
+    return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
+
+
+def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], out: Path) -> None:
+    environments, packages, versions = set(), set(), []
+    for application in applications:
+        target = out / "webapps" / application.name
+        unpack(application, target)
+        environment = servlet_api.environment_of(application, target)
+        jndi.translate(application, target)
+        for folder in kept:
+            _keep(target / folder, Path(application.name, folder), out / "seeds")
+        path = "".join(f"\\u{unit:04x}" for unit in _utf16(application.path or "/"))
+        properties = f"environment={environment}\njetty.deploy.contextPath={path}\n"
+        target.with_name(f"{target.name}.properties").write_text(properties)
+        environments.add(environment)
+        packages |= _packages(target)
+        versions += _version(target)
+        api = servlet_api.NAMES[environment]
+        logger.info(f"Released {application.source.name} at {application.path or '/'}, on {api}")
+
+    origin = webapps.fingerprint(applications)
+    needed = environments if len(environments) == 1 else servlet_api.NAMES
+    (out / "environments").write_text(",".join(needed))
+    (out / "packages").write_text("\n".join(sorted(packages)))
+    (out / "version").write_text(" ".join([*versions[:3], origin[:7]]))
+    (out / "origin").write_text(origin)
+
+
+def unpack(application: Application, target: Path) -> None:
+    """Copies a folder or unpacks a WAR, readable by any user, and with the files' own times."""
+    if application.source.is_dir():
+        shutil.copytree(application.source, target, ignore=NOT_COPIED)
+    else:
+        _unzip(application.source, target)
+    if application.overlay:
+        shutil.copytree(application.overlay, target, ignore=NOT_COPIED, dirs_exist_ok=True)
+    for path in [target, *target.rglob("*")]:
+        path.chmod(0o755 if path.stat().st_mode & 0o111 else 0o644)
+
+
+def _unzip(war: Path, target: Path) -> None:
+    try:
+        with zipfile.ZipFile(war) as archive:
+            for member in archive.infolist():
+                modified = time.mktime((*member.date_time, 0, 0, -1))
+                os.utime(archive.extract(member, target), (modified, modified))
+    except servlet_api.DAMAGE as error:
+        raise SetupError(
+            f"{war.name} is corrupt or only half copied ({error}). Copy it into WEBAPPS again."
+        ) from error
+    if not webapps.is_application(target):
+        raise SetupError(
+            f"{war.name} is not a web application: it has no WEB-INF folder. Build it as a WAR."
+        )
+
+
+def _keep(folder: Path, name: Path, seeds: Path) -> None:
+    if folder.is_file():
+        raise SetupError(f"In DATA_DIRS, {name} is a file. Name a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (seeds / name).parent.mkdir(parents=True, exist_ok=True)
+    folder.rename(seeds / name)
+    folder.symlink_to(DATA / name)
+
+
+def _utf16(text: str) -> memoryview:
+    return memoryview(text.encode("utf-16")[2:]).cast("H")
+
+
+def _packages(application: Path) -> set[str]:
+    """Like `com.shop.`, so that the application's own jars count too."""
+    classes = application / "WEB-INF/classes"
+    found = set()
+    for folder in {file.parent for file in classes.rglob("*.class")} - {classes}:
+        parts = folder.relative_to(classes).parts
+        found.add(".".join(parts[: 3 if ".".join(parts[:2]) in SHARED_ROOTS else 2]) + ".")
+    return found
+
+
+def _version(application: Path) -> list[str]:
+    files = [application / "META-INF/MANIFEST.MF", *application.glob("META-INF/maven/*/*/pom.pr*")]
+    text = "\n".join(file.read_text("latin-1") for file in files if file.is_file())
+    return re.findall(r"(?ma)^(?:Implementation-Version: |version=)([\w.+-]{1,40})", text)[:1]

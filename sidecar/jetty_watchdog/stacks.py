@@ -1,0 +1,72 @@
+"""Java stacks as a worker reports them, and whose code each frame is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+Stack = tuple[str, ...]  # Innermost frame first.
+
+PLATFORM = (
+    *("java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun."),
+    *("org.eclipse.jetty.", "org.apache.jasper.", "jettywatchdog.ajp.", "jettywatchdog.worker."),
+)
+DATABASE_CLIENTS = (
+    *("com.ibm.db2.", "com.mchange.", "com.microsoft.sqlserver.", "com.mongodb.", "com.mysql."),
+    *("com.zaxxer.", "net.sourceforge.jtds.", "oracle.", "org.apache.commons.dbcp", "org.h2."),
+    *("org.apache.tomcat.dbcp.", "org.apache.tomcat.jdbc.", "org.mariadb.", "org.postgresql."),
+    "redis.clients.",
+)
+LIBRARIES = (
+    *DATABASE_CLIENTS,
+    *("ch.qos.", "com.fasterxml.", "com.google.", "com.opensymphony.", "freemarker.", "groovy."),
+    *("io.netty.", "kotlin.", "okhttp3.", "okio.", "org.apache.", "org.codehaus.", "org.eclipse."),
+    *("org.glassfish.", "org.hibernate.", "org.jboss.", "org.slf4j.", "org.springframework."),
+    *("org.thymeleaf.", "reactor.", "scala."),
+)
+COMPILED_JSP = "org.apache.jsp."
+
+
+def text(value: object, longest: int = 1000) -> str:
+    """From a JVM that runs foreign code: bounded, and fit for UTF-8 and for PostgreSQL."""
+    return str(value)[:longest].encode(errors="replace").decode().replace("\0", "?")
+
+
+def texts(values: Any) -> Stack:
+    return tuple(map(text, list(values)[:256]))
+
+
+@dataclass(frozen=True)
+class Sample:
+    state: str  # Java's Thread.State.
+    stack: Stack
+    on_cpu: bool = True  # By Linux's account.
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        return cls(text(data["state"]), texts(data["stack"]), bool(data.get("on_cpu", True)))
+
+
+def culprit(stack: Sequence[str], packages: Sequence[str]) -> str | None:
+    """The innermost frame of the application's own packages, or else of what is most likely its."""
+    frames = [frame for frame in stack if not frame.startswith(PLATFORM)]
+    own = [frame for frame in frames if frame.startswith((*packages, COMPILED_JSP))]
+    likely = [frame for frame in frames if not frame.startswith(LIBRARIES)]
+    return next(iter(own or likely or frames), None)
+
+
+def place(stack: Sequence[str], packages: Sequence[str]) -> str:
+    return culprit(stack, packages) or next(iter(stack), "an unknown place")
+
+
+def method(frame: str) -> str:
+    return frame.partition("(")[0]
+
+
+def shared_part(stacks: Sequence[Stack]) -> Stack:
+    """The outer frames of the last stack, as far in as all stacks are in the same methods."""
+    depth = 0
+    for frames in zip(*map(reversed, stacks), strict=False):
+        if len(set(map(method, frames))) > 1:
+            break
+        depth += 1
+    return stacks[-1][len(stacks[-1]) - depth :]

@@ -1,0 +1,24 @@
+package greeter;
+
+import jakarta.servlet.http.HttpSession;
+import java.util.Map;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.web.servlet.support.SpringBootServletInitializer;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
+
+@SpringBootApplication
+@RestController
+public class Greeter extends SpringBootServletInitializer {
+    public static void main(String[] arguments) {
+        SpringApplication.run(Greeter.class, arguments);
+    }
+
+    @GetMapping("/visit")
+    Map<String, Integer> visit(HttpSession session) {
+        int visits = session.getAttribute("visits") instanceof Integer before ? before + 1 : 1;
+        session.setAttribute("visits", visits);
+        return Map.of("visits", visits);
+    }
+}

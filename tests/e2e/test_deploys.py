@@ -1,0 +1,115 @@
+"""A new WAR, image or setting goes into service with nothing lost, or not at all."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness.load import Load
+from harness.stack import ROOT, run
+from harness.visitor import Visitor
+from harness.waiting import wait_for
+from harness.wars import put_version, versions
+
+
+def test_a_deploy_a_failed_one_and_a_rollback_lose_nothing(new_stack, shop, tmp_path):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=1, DATA_DIRS="uploads")
+    stack.up()
+    stack.compose("scale", "jetty=2")
+    visitor = Visitor(stack)
+    visitor.text("/cart/add?item=tea")
+    for name in ("new.txt", "readme.txt"):
+        assert stack.request(f"/do/upload?file=uploads/{name}", "PUT", "precious").status == 200
+    stack.replace(min(stack.wait_until_whole(2)))
+
+    def serves(version, title):
+        assert versions(stack, 2) == {version}
+        assert stack.request("/do/property?name=title").text == title
+        assert visitor.text("/cart/show") == "null [tea]"
+        for name in ("new.txt", "readme.txt"):
+            assert stack.request(f"/uploads/{name}").text == "precious"
+
+    with Load(stack) as load:
+        put_version(shop, folder, "two")
+        stack.settings["JAVA_OPTIONS"] = "-Dtitle=new"
+        assert re.search(r"SUCCESS  jetty serves two \w{7}\n$", stack.deploy().stdout)
+        serves("two", "new")
+
+        before, since = stack.workers(), len(load.sent)
+        put_version(shop, folder, "three", broken=True)
+        failed = stack.deploy(check=False)
+        assert failed.returncode == 1
+        assert re.search("ERROR .* this build is broken.* The old workers serve on", failed.stdout)
+        assert "at shop.Shop.init" in failed.stdout
+        (folder / "ROOT.war").write_bytes(b"half a WAR")
+        assert "ROOT.war is corrupt" in stack.deploy(check=False).stdout
+        assert stack.workers() == before
+        assert {sent.worker for sent in load.sent[since + 6 :]} <= before.keys()
+
+        # Compose takes the new workers for its own, and the broken folder for no reason to change.
+        stack.compose("scale", "jetty=2")
+        assert stack.workers() == before
+        stack.replace(min(before))
+        serves("two", "new")
+
+        stack.deploy("--rollback")
+        serves("one", "null")
+    policies = [stack.docker.inspect_container(w)["HostConfig"] for w in stack.workers()]
+    assert {each["RestartPolicy"]["Name"] for each in policies} == {"unless-stopped"}
+
+
+@pytest.mark.slow
+def test_a_deploy_that_is_cut_off_ends_in_one_version(new_stack, shop, tmp_path):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=2)
+    stack.up()
+    put_version(shop, folder, "two")
+
+    def cut_off_deploy(when):
+        with subprocess.Popen([ROOT / "deploy"], stdout=subprocess.PIPE, **stack.options) as deploy:
+            assert any(when in line for line in deploy.stdout)
+            wait_for(lambda: len(stack.workers()) == 4)
+            assert "Another deploy" in stack.deploy(check=False).stdout
+            stack.docker.kill(stack.name("sidecar"))
+        stack.docker.start(stack.name("sidecar"))
+
+    with Load(stack):
+        stack.on_data("echo 30000 > start-delay")
+        cut_off_deploy(b"Starting")
+        stack.wait_for_log("was interrupted, and is undone")
+        assert versions(stack, 2) == {"one"}
+        stack.on_data("rm start-delay")
+        wait_for(lambda: not stack.ask("status")["pools"][0]["waiting"])
+
+        with stack.drip(min(stack.workers()), count=25, ms=1000) as in_flight:
+            cut_off_deploy(b"Draining")
+            assert in_flight.read().count(b"event") == 25
+        stack.wait_for_log("was interrupted, and is completed")
+        assert versions(stack, 2) == {"two"}
+
+
+@pytest.mark.slow
+def test_a_baked_image_is_served_deployed_and_rolled_back(new_stack, shop, tmp_path):
+    stack = new_stack(POOL_SIZE=2)
+    tag = f"{stack.project}-shop"
+    stack.override({"jetty": {"image": tag}})
+
+    def bake(version):
+        context = put_version(shop, tmp_path / "context", version, name="shop.war")
+        shutil.copy(ROOT / "examples/Dockerfile.baked", context / "Dockerfile")
+        run("docker", "build", "--tag", tag, context)
+
+    bake("one")
+    stack.up()
+    assert stack.request("/do/upload?file=uploads/a.txt", "PUT", "precious").status == 200
+    assert stack.ask("status")["pools"][0]["limit"] == 30
+    bake("two")
+    with Load(stack):
+        stack.deploy()
+        assert versions(stack, 2) == {"two"}
+        stack.deploy("--rollback")
+        assert versions(stack, 2) == {"one"}
+    assert stack.request("/uploads/a.txt").text == "precious"
+    run("docker", "rmi", tag)
