@@ -27,8 +27,7 @@ flock --shared 9
 ln -sfn "$release" /tmp/release
 
 # What a release ships in DATA_DIRS is copied once, and replaces no file.
-seeded=/data/webapps/.seeded-$(<"$release/origin")
-if [[ -d $release/seeds && ! -e $seeded ]]; then
+if [[ -d $release/seeds ]] && seeded=/data/webapps/.seeded-$(<"$release/seeds.id") && [[ ! -e $seeded ]]; then
     flock /data cp --recursive --update=none "$release/seeds/." /data/webapps
     touch "$seeded"
 fi

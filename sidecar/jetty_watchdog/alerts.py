@@ -32,7 +32,7 @@ class Alerts:
         if snapshot.deploying:  # Twice the workers, of which half are to go.
             self._short_since.pop(pool, None)
             return
-        due = len({worker.name for worker in snapshot.workers})
+        due = len({worker.name for worker in snapshot.workers if not worker.on_trial})
         serving = sum(worker.ready for worker in snapshot.in_rotation)
         count = f"{serving} of {due} workers serve"
         if serving >= due:

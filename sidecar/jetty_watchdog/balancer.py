@@ -1,5 +1,6 @@
 """Talks to mod_jk, through its status worker and the file that Apache starts from."""
 
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,31 +28,35 @@ def file_of(pool: Pool) -> Path:
 
 
 class Balancer:
-    def __init__(self, pool: Pool, password: str) -> None:
-        self._pool = pool
+    def __init__(self, password: str) -> None:
+        self._hung_until = 0.0
         self._http = requests.Session()
         self._http.auth = ("sidecar", password)
         self._http.trust_env = False  # Docker can put a proxy into every container's environment.
 
-    def slots(self) -> tuple[Slot, ...]:
-        return parse_slots(self._call("show"))
+    def slots(self, pool: Pool) -> tuple[Slot, ...]:
+        return parse_slots(self._call(pool, "show"))
 
-    def activate(self, slot: Slot, worker: Container) -> None:
+    def activate(self, pool: Pool, slot: Slot, worker: Container) -> None:
         # Separate calls, because an update that fails in part still applies the rest.
         if slot.address != worker.address:  # Even an unchanged address drops the connections.
-            self._call("update", sw=slot.name, vahst=worker.address, vaprt=self._pool.port)
-        self._call("reset", sw=slot.name)
-        self._call("update", sw=slot.name, vwn=worker.id, vwa=ACTIVE)
+            self._call(pool, "update", sw=slot.name, vahst=worker.address, vaprt=pool.port)
+        self._call(pool, "reset", sw=slot.name)
+        self._call(pool, "update", sw=slot.name, vwn=worker.id, vwa=ACTIVE)
 
-    def deactivate(self, slot: Slot) -> None:
-        self._call("update", sw=slot.name, vwa=STOPPED)
+    def deactivate(self, pool: Pool, slot: Slot) -> None:
+        self._call(pool, "update", sw=slot.name, vwa=STOPPED)
 
-    def _call(self, command: str, **arguments: str | int | None) -> dict[str, str]:
-        query = {"cmd": command, "w": name_of(self._pool), "mime": "prop", **arguments}
+    def _call(self, pool: Pool, command: str, **arguments: str | int | None) -> dict[str, str]:
+        query = {"cmd": command, "w": name_of(pool), "mime": "prop", **arguments}
+        if time.monotonic() < self._hung_until:  # One timeout in a pass, not one for each pool.
+            raise BalancerError("it has just timed out")
         try:
             response = self._http.get(STATUS_URL, params=query, timeout=3)
             response.raise_for_status()
         except requests.RequestException as error:
+            if isinstance(error, requests.Timeout):
+                self._hung_until = time.monotonic() + 0.2
             raise BalancerError(error) from error
         reply = parse_properties(response.content.decode("latin-1"))
         if reply.get("worker.result.type") != "OK":  # Errors come with status 200.

@@ -40,7 +40,7 @@ class Engine:
         self._version = "auto"  # A sidecar is restarted with its engine, so one answer lasts.
         _check_socket()
         try:
-            self.project, self._network = self._find_pool()
+            self.project, self._network, self.network_id = self._find_pool()
         except ERRORS as error:
             raise SetupError(
                 f"Cannot find this container through {SOCKET}: {error}. Run the sidecar on that "
@@ -58,13 +58,14 @@ class Engine:
         self._version = api.api_version
         return api
 
-    def _find_pool(self) -> tuple[str, str]:
+    def _find_pool(self) -> tuple[str, str, str]:
         """By the network and not by labels, so that it also works in a container made by hand."""
         me = self._api.inspect_container(socket.gethostname())
         for name in me["NetworkSettings"]["Networks"]:
-            labels = self._api.inspect_network(name)["Labels"] or {}
+            network = self._api.inspect_network(name)
+            labels = network["Labels"] or {}
             if labels.get(f"{COMPOSE}.network") == "pool":
-                return labels[f"{COMPOSE}.project"], name
+                return labels[f"{COMPOSE}.project"], name, network["Id"]
         raise SetupError(
             "This container is not on a project's `pool` network. Connect it to PROJECT_pool and "
             "PROJECT_control."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jetty_watchdog import balancer, overview
 from jetty_watchdog.alerts import Alerts
+from jetty_watchdog.balancer import Balancer
 from jetty_watchdog.casebook import Casebook
 from jetty_watchdog.clone import Json
 from jetty_watchdog.endings import Ending
@@ -33,6 +34,7 @@ RETRY = 0.25
 class Shared:
     """What the pools have in common."""
 
+    balancer: Balancer
     events: Events
     replacer: Replacer
     store: Store
@@ -51,14 +53,13 @@ class Listing:
 
 
 class Keeper:
-    def __init__(self, pool: Pool, balancer_password: str, shared: Shared) -> None:
+    def __init__(self, pool: Pool, shared: Shared) -> None:
         self.pool = pool
         self.probes = Probes(pool.probe, shared.wake)
         self.snapshot = Snapshot((), None)
         self.condemned: set[str] = set()  # By run.
         self._shared = shared
         self._shelf = Shelf(pool)
-        self._balancer = balancer.Balancer(pool, balancer_password)
         self._casebook = Casebook(self, self.probes.last_heard)
         self._story = Story(self._casebook, time.monotonic())
         self._notebook = Notebook(pool.name, shared.store)
@@ -99,7 +100,9 @@ class Keeper:
         readings = self.probes.read(containers)
         self.condemned &= {each.report.run for each in readings.values() if each.report}
         rollout = Rollout.of(self._shelf)
-        on_trial = rollout.new if rollout and not rollout.accepted else ()
+        on_trial = set(rollout.new if rollout and not rollout.accepted else ())
+        if self._shelf.is_staged and not rollout:
+            on_trial = {container.name for container in containers if container.is_only_created}
 
         def worker(container: Container) -> Worker:
             reading = readings.get(container.id, Reading())
@@ -121,7 +124,7 @@ class Keeper:
 
     def _slots(self) -> tuple[Slot, ...] | None:
         try:
-            return self._balancer.slots()
+            return self._shared.balancer.slots(self.pool)
         except balancer.BalancerError as error:
             self._apache_outage.failed(error)
             return None
@@ -129,9 +132,9 @@ class Keeper:
     def _act(self, action: Action) -> None:
         match action:
             case Deactivate(slot):
-                self._balancer.deactivate(slot)
+                self._shared.balancer.deactivate(self.pool, slot)
             case Activate(slot, worker):
-                self._balancer.activate(slot, worker.container)
+                self._shared.balancer.activate(self.pool, slot, worker.container)
             case Replace(worker, drain=drain):
                 self._shared.replacer.replace(worker.container, drain)
             case Kill(worker):

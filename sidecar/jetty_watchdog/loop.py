@@ -9,6 +9,7 @@ from loguru import logger
 
 from jetty_watchdog import control, engine, health, settings
 from jetty_watchdog.alerts import Alerts
+from jetty_watchdog.balancer import Balancer
 from jetty_watchdog.desk import Desk
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.events import Events
@@ -29,10 +30,12 @@ class Sidecar:
         self._engine = engine.Engine()
         self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._engine.project)
         events = Events(self._engine, wake)
+        site = Site.read()
         self._shared = Shared(
+            Balancer(site.balancer),
             events,
             Replacer(self._engine, events, wake),
-            Store(Site.read(), wake),
+            Store(site, wake),
             Alerts(self._webhook.send),
             wake,
         )
@@ -104,7 +107,7 @@ class Sidecar:
             else:
                 self._keepers.pop(name).probes.read([])
         for name in pools.keys() - self._keepers.keys():
-            self._keepers[name] = Keeper(pools[name], site.balancer, self._shared)
+            self._keepers[name] = Keeper(pools[name], self._shared)
         self._shared.events.pools = pools.keys()
 
     def _finish_deploy_if_abandoned(self, pool: Pool) -> None:

@@ -57,6 +57,11 @@ class Container:
         return self.name + MARK if self.marked else self.name
 
     @property
+    def is_only_created(self) -> bool:
+        """By Compose, for an `up` that is under way or as the model for a deploy."""
+        return self.state == "created" and self.replaces is None
+
+    @property
     def is_in_a_swap(self) -> bool:
         return self.marked or (self.state == "created" and self.replaces is not None)
 

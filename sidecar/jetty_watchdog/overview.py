@@ -79,6 +79,7 @@ def _of_worker(worker: Worker, in_rotation: bool) -> Json:
         "state": _state(worker, in_rotation),
         "in_rotation": in_rotation,
         "phase": worker.phase,
+        "fault": worker.fault,
         "run": report and report.run,
         "age": report and report.age,
         "requests": report and report.requests,

@@ -74,14 +74,15 @@ class Store:
     def follow(self) -> None:
         """Never returns."""
         try:
-            with closing(schema.connect(self.site.database)) as connection:
-                schema.migrate(connection)
-                self._serve(connection)
+            while dsn := self.site.database:
+                with closing(schema.connect(dsn)) as connection:
+                    schema.migrate(connection)
+                    self._serve(connection, dsn)
         except psycopg2.Error as error:
             self._outage.failed(error)
             raise
 
-    def _serve(self, connection: Connection) -> None:
+    def _serve(self, connection: Connection, dsn: str) -> None:
         connection.autocommit = True
         cursor = connection.cursor()
         cursor.execute("set lock_timeout = '5s'")  # A worker can keep its own row locked.
@@ -89,7 +90,7 @@ class Store:
         bell, admitted = self._bell.fileno(), None
         # Not at once: after an outage, the workers first renew the sessions that went on.
         prune_at = time.monotonic() + PRUNE
-        while True:
+        while self.site.database == dsn:
             if admitted != self.site:
                 schema.admit(connection, admitted := self.site)
             # A notification only wakes this loop. The table is the truth.

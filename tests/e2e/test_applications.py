@@ -1,5 +1,6 @@
 """Old and new applications run unchanged."""
 
+import html
 import json
 import re
 
@@ -56,7 +57,7 @@ def hidden_fields(page):
 
 def multipart(fields, name, content):
     parts = [f'name="{key}"\r\n\r\n{value}' for key, value in fields.items()]
-    parts.append(f'name="content"; filename="{name}"\r\n\r\n{content}')
+    parts.append(f'name="files"; filename="{name}"\r\n\r\n{content}')
     body = "".join(f"--cut\r\nContent-Disposition: form-data; {part}\r\n" for part in parts)
     return body + "--cut--\r\n", {"Content-Type": "multipart/form-data; boundary=cut"}
 
@@ -94,9 +95,10 @@ def test_published_applications_work_through_a_replacement(new_stack, tmp_path):
         assert saved.status == 302 and "Wiki.jsp?page=Notes" in saved.headers["Location"]
 
     edit("The first words")
-    fields = hidden_fields(writer.text("/Upload.jsp?page=Notes"))
-    body, headers = multipart(fields, "list.txt", "tea and milk")
-    assert writer.request("/attach", "POST", body, headers=headers).status == 302
+    form = writer.text("/Upload.jsp?page=Notes")
+    action = html.unescape(re.search(r'action="/wiki(/attach[^"]*)', form)[1])
+    body, headers = multipart(hidden_fields(form), "list.txt", "tea and milk")
+    assert "Upload.jsp" in writer.request(action, "POST", body, headers=headers).headers["Location"]
     replace_the_worker_of(writer)
     assert "The first words" in writer.text("/Wiki.jsp?page=Notes")
     assert writer.text("/attach/Notes/list.txt") == "tea and milk"

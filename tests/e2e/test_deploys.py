@@ -54,7 +54,7 @@ def test_a_deploy_a_failed_one_and_a_rollback_lose_nothing(new_stack, shop, tmp_
         stack.replace(min(before))
         serves("two", "new")
 
-        stack.deploy("--rollback")
+        stack.deploy("jetty", "--rollback")
         serves("one", "null")
     policies = [stack.docker.inspect_container(w)["HostConfig"] for w in stack.workers()]
     assert {each["RestartPolicy"]["Name"] for each in policies} == {"unless-stopped"}
@@ -88,6 +88,38 @@ def test_a_deploy_that_is_cut_off_ends_in_one_version(new_stack, shop, tmp_path)
             assert in_flight.read().count(b"event") == 25
         stack.wait_for_log("was interrupted, and is completed")
         assert versions(stack, 2) == {"two"}
+
+
+@pytest.mark.slow
+def test_a_deploy_of_settings_and_what_down_and_up_leave_of_it(new_stack, shop, tmp_path):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=1, DATA_DIRS="uploads")
+    stack.up()
+    stack.settings["DATA_DIRS"] = "uploads, folder"
+    stack.deploy()
+    assert stack.request("/folder/listed.txt").status == 200
+    assert stack.request("/do/upload?file=folder/a.txt", "PUT", "x").status == 200
+
+    stack.settings["WEBAPPS"] = ""
+    assert "this would deploy the demo" in stack.deploy(check=False).stdout
+    stack.settings["WEBAPPS"] = put_version(shop, folder, "two")
+
+    # The old worker has the name that `up` gives out again.
+    stack.deploy("--rollback")
+    assert list(stack.workers().values()) == [stack.name("jetty")]
+    with (
+        stack.drip(min(stack.workers()), count=15, ms=1000),
+        subprocess.Popen([ROOT / "deploy"], stdout=subprocess.PIPE, **stack.options) as deploy,
+    ):
+        assert any(b"Draining" in line for line in deploy.stdout)
+        wait_for(lambda: b"Draining" in stack.docker.logs(stack.name("jetty")))
+        stack.docker.kill(stack.name("sidecar"))
+    stack.compose("down")
+    stack.up()
+    wait_for(lambda: not stack.ask("status")["pools"][0]["waiting"])
+    assert versions(stack, 1) == {"two"}
+    stack.deploy("--rollback")
+    assert versions(stack, 1) == {"one"}
 
 
 @pytest.mark.slow

@@ -26,7 +26,9 @@ def issue_certificate(folder):
 
 
 def test_forwarding_headers_from_anyone_else_are_ignored(stack):
-    address, *rest = stack.request("/do/client", headers=FORGED).text.split()
+    address, *rest = stack.request(
+        "/do/client", headers=FORGED | {"FROM_TRUSTED_PROXY": "1"}
+    ).text.split()
     assert address != "192.0.2.7"
     assert rest == [f"http://127.0.0.1:{stack.port}/do/client", "false", "null"]
 

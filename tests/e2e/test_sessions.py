@@ -1,6 +1,7 @@
 """A session outlives its worker, and no worker serves a stale copy."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -80,9 +81,33 @@ def test_logins_outlive_a_kill_a_replacement_and_a_scale_down_and_are_stored_enc
 def test_a_runaway_s_half_made_change_is_not_saved(full_stack):
     a, b = full_stack.workers()
     visitor = shopper(full_stack, a)
-    assert visitor.request("/cart/add-and-hang?item=half").status == 504
+    with full_stack.drip(a, count=4, ms=1000) as keeps_it_alive:
+        assert visitor.request("/cart/add-and-end-late?item=half").status == 504
+        keeps_it_alive.read()
     full_stack.wait_until_whole(2, without=[a])
     assert visitor.text("/cart/show", on=b) == "null [tea]"
+
+
+def test_an_attribute_that_a_long_request_has_locked_holds_up_no_other_request(full_stack):
+    a, b = full_stack.workers()
+    visitor = shopper(full_stack, a)
+    with ThreadPoolExecutor() as threads:
+        holding = threads.submit(visitor.text, "/cart/hold?item=held")
+        wait_for(lambda: full_stack.on_data("cat held || true"))
+        assert visitor.text("/cart/add?item=milk") == "null [tea, milk]"
+        full_stack.on_data("rm held")
+        assert holding.result() == "null [tea, milk]"
+    assert visitor.text("/cart/show", on=b) == "null [tea, milk]"
+
+
+def test_a_logout_ends_the_session_in_every_application_that_shares_its_cookie(full_stack):
+    a, b = full_stack.workers()
+    visitor, neighbour = shopper(full_stack, a), Visitor(full_stack, "/old")
+    neighbour.cookies = dict(visitor.cookies)
+    assert neighbour.text("/cart/add?item=jam") == "null [jam]"
+    assert neighbour.cookies == visitor.cookies
+    visitor.text("/cart/logout", on=b)
+    assert neighbour.text("/cart/show", on=b) == "null []"
 
 
 def test_a_session_that_cannot_be_stored_lives_in_memory_and_is_named_once(full_stack):

@@ -11,7 +11,7 @@ IMAGE = "jetty-watchdog/jetty-build"
 
 
 @functools.cache
-def _image():
+def image():
     run("docker", "build", "--target=build", f"--tag={IMAGE}", ROOT / "jetty-image")
     return IMAGE
 
@@ -21,7 +21,7 @@ def produce(script, folder):
     mount = f"--volume={ROOT / 'tests/app'}:/app:ro"
     whole = f"mkdir /out && ({script}) >&2 && tar -cC /out ."
     with tempfile.TemporaryFile() as archive:
-        command = ["docker", "run", "--rm", mount, _image(), "bash", "-ec", whole]
+        command = ["docker", "run", "--rm", mount, image(), "bash", "-ec", whole]
         subprocess.run(command, stdout=archive, check=True)
         archive.seek(0)
         with tarfile.open(fileobj=archive) as files:
@@ -67,5 +67,5 @@ def download(artifact, folder):
 
 def maven(*arguments):
     return run(
-        "docker", "run", "--rm", _image(), "mvn", "--batch-mode", *arguments, timeout=300
+        "docker", "run", "--rm", image(), "mvn", "--batch-mode", *arguments, timeout=300
     ).stdout

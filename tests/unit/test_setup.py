@@ -52,7 +52,10 @@ def test_routes_as_people_type_them_come_before_the_main_one(typed, route):
         ({"ROUTE_A": "/b/x"}, r"pools a \(/b/x\) and b \(/b\) overlap"),
         ({"ROUTE_A": "x.org", "ROUTE_B": "X.org/"}, "overlap"),
         ({"ROUTE_C": "/c"}, "no such pool. Add c-secrets:/secrets/c"),
-        *(({"ROUTE_A": bad}, "is not a route") for bad in ('/a" x', "/a, /c", "/..", "x.org:80")),
+        *(
+            ({"ROUTE_A": bad}, "is not a route")
+            for bad in ('/a" x', "/a, /c", "/..", "blog", "x.org:80")
+        ),
     ],
 )
 def test_a_bad_route_is_named(environment, message):

@@ -127,6 +127,20 @@ INITIALIZER = "META-INF/services/javax.servlet.ServletContainerInitializer"
         ({"WEB-INF/lib/logging.jar": LOGGING, **descriptor(NEW)}, "ee10"),
         ({"WEB-INF/lib/logging.jar": LOGGING, **descriptor(OLD)}, "ee8"),
         (descriptor(OLD), "ee8"),
+        (
+            {
+                "error.jsp": 'getAttribute("javax.servlet.jsp.jspException")',
+                "WEB-INF/lib/spring.jar": jar({INITIALIZER.replace("javax", "jakarta"): ""}),
+            },
+            "ee10",
+        ),
+        (
+            {
+                "WEB-INF/lib/own.jar": jar({"A.class": "javax/servlet/annotation/WebServlet;"}),
+                "WEB-INF/lib/logback.jar": jar({INITIALIZER.replace("javax", "jakarta"): ""}),
+            },
+            "ee8",
+        ),
         ({"index.html": ""}, "ee10"),
         (descriptor(f'{NEW}" version="6.1'), "ee11"),
         (
@@ -198,7 +212,8 @@ def test_a_pool_takes_the_application_of_its_name_and_the_main_one_the_rest(tmp_
         pytest.param(True, True, False, True, False, id="new image"),
         pytest.param(True, True, False, False, True, id="up after down"),
         pytest.param(False, True, True, False, True, id="never started"),
-        pytest.param(True, False, False, True, True, id="another folder"),
+        pytest.param(True, False, True, False, True, id="another folder"),
+        pytest.param(True, False, False, True, False, id="another folder, after a rollback"),
     ],
 )
 def test_when_a_snapshot_is_taken(started, same_settings, same_init, in_use, expected):

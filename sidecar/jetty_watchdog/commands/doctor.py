@@ -63,7 +63,7 @@ def _examine(site: Site) -> Iterator[Finding]:
     for pool in site.pools:
         slots = None
         try:
-            slots = Balancer(pool, site.balancer).slots()
+            slots = Balancer(site.balancer).slots(pool)
             active = sum(slot.active for slot in slots)
             fix = None if active else f"docker compose up -d {pool.name}"
             yield Finding("balancer", f"{pool.name} has {active} of {len(slots)} slots open", fix)

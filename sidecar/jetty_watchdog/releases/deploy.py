@@ -22,6 +22,7 @@ from jetty_watchdog.releases.rollout import Rollout
 from jetty_watchdog.releases.shelf import NOTHING, Shelf
 from jetty_watchdog.site import Pool
 
+DEMO = "demo"
 POLL = 0.1
 LONGEST_WAIT_FOR_ROTATION = 15
 UNHARMED = "The old workers serve on."
@@ -40,10 +41,10 @@ class Deployer:
     def deploy(self) -> None:
         """Takes the new image and settings from a container that Compose has only created."""
         with self._alone():
-            models = [w for w in self._workers() if w.state == "created" and not w.replaces]
+            models = [w for w in self._workers() if w.is_only_created]
             inspected = [self._engine.inspect(model.id) for model in models]
             self._remove({model.name for model in models})
-            if not models or not (self._shelf.folder / "next").is_symlink():
+            if not models or not self._shelf.is_staged:
                 raise SetupError("No deploy is prepared. Run ./deploy on the host.")
             newest = max(inspected, key=lambda model: str(model["Created"]))
             self._roll_out(newest, self._shelf.release("next"))
@@ -96,6 +97,7 @@ class Deployer:
             release,
             previous=self._shelf.release("current"),
             previous_container=json.dumps(self._engine.inspect(running[0].name_in_docker)),
+            network=self._engine.network_id,
         )
         rollout.save(self._shelf)
         try:
@@ -126,10 +128,13 @@ class Deployer:
         """START_LIMIT bounds the wait, since a worker ends itself there."""
 
         def all_have_started() -> bool:
-            phases = {worker["id"]: worker["phase"] for worker in self._overview()["workers"]}
+            workers = self._overview()["workers"]
+            new = [worker for worker in workers if worker["id"] in containers]
             for container in containers:
                 self._refuse_if_failed(container)
-            return all(phases.get(container) == "ready" for container in containers)
+            for worker in new:
+                _refuse_if_unfit(worker, [each for each in workers if each not in new])
+            return sum(worker["phase"] == "ready" for worker in new) == len(containers)
 
         _await(all_have_started)
 
@@ -154,13 +159,20 @@ class Deployer:
         """Ends the recorded rollout one way or the other. It is safe to repeat after any step."""
         rollout = Rollout.of(self._shelf)
         assert rollout
+        if rollout.network == self._engine.network_id:  # Else these names are other workers' now.
+            self._keep_one_side(rollout)
+        self._shelf.end_trials()
+        Rollout.forget(self._shelf)
+
+    def _keep_one_side(self, rollout: Rollout) -> None:
         if rollout.accepted:
             self._shelf.promote(rollout.release, rollout.previous, rollout.previous_container)
             # In a pool of more than half of the slots, the last ones must wait for the old to go.
             _await(lambda: self._all_serve(rollout.new), LONGEST_WAIT_FOR_ROTATION)
-        self._remove(rollout.old if rollout.accepted else rollout.new)
-        self._shelf.end_trials()
-        Rollout.forget(self._shelf)
+        # An `up` or `scale` meanwhile may have removed some of those that were to stay.
+        present = {worker.name for worker in self._workers()}
+        doomed = sorted(present & set(rollout.old if rollout.accepted else rollout.new))
+        self._remove(doomed[: max(0, len(present) - len(rollout.new))])
 
     def _all_serve(self, names: Collection[str]) -> bool:
         return {w["name"] for w in self._overview()["workers"] if w["in_rotation"]} >= set(names)
@@ -171,6 +183,13 @@ class Deployer:
             with ThreadPoolExecutor(len(doomed)) as threads:
                 list(threads.map(self._engine.retire, doomed))
             time.sleep(POLL)
+
+
+def _refuse_if_unfit(new: Json, old: list[Json]) -> None:
+    if new["fault"]:
+        raise SetupError(f"{new['name']} could get no traffic: {new['fault']} {UNHARMED}")
+    if new["version"] == DEMO and any(each["version"] not in (DEMO, None) for each in old):
+        raise SetupError(f"WEBAPPS is not set, so this would deploy the demo. Set it. {UNHARMED}")
 
 
 def _await(condition: Callable[[], bool], patience: float = float("inf")) -> None:

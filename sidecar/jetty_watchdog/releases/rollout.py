@@ -17,6 +17,7 @@ class Rollout:
     release: str
     previous: str
     previous_container: str
+    network: str  # Its id, which tells whether there has been a `down` since.
     accepted: bool = False  # Every new worker has started. Until then they get no traffic.
 
     def save(self, shelf: Shelf) -> None:

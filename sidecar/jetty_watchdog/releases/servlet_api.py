@@ -17,7 +17,7 @@ NAMES = {"ee8": "javax.servlet", "ee10": "jakarta.servlet", "ee11": "jakarta.ser
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 USE = re.compile(rb"(javax|jakarta)/servlet/")
-USE_IN_A_PAGE = re.compile(rb"""(javax|jakarta)\.(?:servlet\.[\w.]*[A-Z*]|tags\.)""")
+USE_IN_A_PAGE = re.compile(rb"""(javax|jakarta)\.(?:servlet\.(?:\w+\.)*[A-Z*]|tags\.)""")
 ANNOTATION = re.compile(rb"(javax|jakarta)/servlet/annotation/Web(?:Servlet|Filter|Listener);")
 INITIALIZER = re.compile(r"META-INF/services/(javax|jakarta)\.servlet\.ServletContainerInitializer")
 DECLARED = re.compile(rb"<(?:\w+:)?(?:servlet|filter|listener)-class>\s*([\w.$]+)")
@@ -64,10 +64,14 @@ class _Contents:
         self._classes = application / "WEB-INF/classes"
         self._jars = sorted(application.glob("WEB-INF/lib/*.jar"))
         self._members: dict[str, zipfile.ZipFile] = {}
+        self._initializers: set[str] = set()
         for jar in self._jars:
             with suppress(*DAMAGE):  # Jetty reports a bad jar.
                 archive = open_jars.enter_context(zipfile.ZipFile(jar))
                 self._members |= dict.fromkeys(archive.namelist(), archive)
+                if not jar.name.startswith("logback"):  # Applications of either kind have it.
+                    found = map(INITIALIZER.fullmatch, archive.namelist())
+                    self._initializers |= {match[1] for match in found if match}
         web_xml = application / "WEB-INF/web.xml"
         self.descriptor = COMMENT.sub(b"", web_xml.read_bytes()) if web_xml.is_file() else b""
 
@@ -78,12 +82,14 @@ class _Contents:
         yield _found(ANNOTATION, own)
         yield _found(USE, own)
         pages = (file for file in self._application.rglob("*") if file.suffix in PAGES)
-        yield _found(USE_IN_A_PAGE, [page.read_bytes() for page in pages if page.is_file()])
-        yield {match[1] for match in map(INITIALIZER.fullmatch, self._members) if match}
+        library = [code for name in self._members if USE.search(code := self._class(name))]
+        yield (
+            _found(USE_IN_A_PAGE, [page.read_bytes() for page in pages if page.is_file()])
+            | _found(ANNOTATION, library)
+            | self._initializers
+        )
         # An old descriptor proves nothing, because many a port to Jakarta has kept it.
         yield {"jakarta"} if self.is_new() else set()
-        library = [code for name in self._members if USE.search(code := self._class(name))]
-        yield _found(ANNOTATION, library)
         yield _found(USE, library)
 
     def is_new(self) -> bool:

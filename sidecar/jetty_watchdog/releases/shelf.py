@@ -59,6 +59,10 @@ class Shelf:
             link.unlink(missing_ok=True)
 
     @property
+    def is_staged(self) -> bool:
+        return (self.folder / "next").is_symlink()
+
+    @property
     def has_started(self) -> bool:
         return (self.folder / "current/started").exists()
 

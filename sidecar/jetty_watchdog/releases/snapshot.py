@@ -17,6 +17,7 @@ from jetty_watchdog import settings
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.files import write_whole
 from jetty_watchdog.releases import shelf, unpacking, webapps
+from jetty_watchdog.releases.rollout import Rollout
 from jetty_watchdog.releases.shelf import NOTHING, RELEASES, Shelf
 from jetty_watchdog.releases.webapps import FOLDER, Application
 from jetty_watchdog.site import MAIN_POOL, Pool, Site
@@ -24,10 +25,8 @@ from jetty_watchdog.site import MAIN_POOL, Pool, Site
 
 def needs_snapshot(started: bool, same_settings: bool, same_init: bool, in_use: bool) -> bool:
     """The init container lasts through `scale`, `stop` and `up`, until `down`."""
-    if not started or not same_settings:
-        return True
     # A new image or setting also makes a new one. Workers that run on must keep their version.
-    return not same_init and not in_use
+    return not started or not (in_use or (same_init and same_settings))
 
 
 def prepare(site: Site) -> None:
@@ -37,11 +36,21 @@ def prepare(site: Site) -> None:
         for pool in site.pools:
             own = Shelf(pool)
             if pool in taken:
-                before = own.release("current" if own.has_started else "previous")
-                own.promote(taken[pool], before, previous_container=None)
-            elif settings.text("WEBAPPS") and _differs(pool, site):
+                _serve(taken[pool], own)
+            elif settings.text("WEBAPPS") and (_differs(pool, site) or not _has_settings(pool)):
                 logger.warning(_difference(pool))
+            if not Rollout.of(own):
+                own.end_trials()
             write_whole(own.folder / "last-up", socket.gethostname())
+
+
+def _serve(release: str, own: Shelf) -> None:
+    """Only a release that has served, and that this one differs from, is worth going back to."""
+    origins = (RELEASES / each / "origin" for each in (release, own.release("current")))
+    if own.has_started and len({each.exists() and each.read_text() for each in origins}) > 1:
+        own.promote(release, own.release("current"), previous_container=None)
+    else:
+        own.point("current", release)
 
 
 def stage(pool: Pool, site: Site) -> None:
@@ -74,10 +83,14 @@ def _is_due(pool: Pool) -> bool:
     last_up = own.folder / "last-up"
     return bool(settings.text("WEBAPPS")) and needs_snapshot(
         own.has_started,
-        own.has_started and (own.folder / "current/settings").read_text() == _settings(pool),
+        own.has_started and _has_settings(pool),
         last_up.exists() and last_up.read_text() == socket.gethostname(),
         own.has_started and shelf.is_in_use(own.release("current")),
     )
+
+
+def _has_settings(pool: Pool) -> bool:
+    return (Shelf(pool).folder / "current/settings").read_text() == _settings(pool)
 
 
 def _settings(pool: Pool) -> str:
@@ -143,7 +156,7 @@ def watch() -> NoReturn:
         began, site = time.thread_time(), Site.read()
         differing = {pool for pool in site.pools if _differs(pool, site)}
         for pool in differing - told:
-            if Shelf(pool).release("next") == NOTHING:  # Else it is being deployed.
+            if not Shelf(pool).is_staged:
                 logger.warning(_difference(pool))
         told = differing
         # A large unpacked application is looked at less often.

@@ -2,11 +2,12 @@
 
 webapps/NAME/            an application, unpacked, and NAME.properties, for Jetty
 environments             the Jetty environments that they need
-seeds/                   what they ship in DATA_DIRS, which are links into /data
+seeds/, seeds.id         what they ship in DATA_DIRS, which are links into /data
 version, packages        for incidents: a label, and the packages of their own code
 origin                   the fingerprint of what it was made from
 """
 
+import hashlib
 import os
 import re
 import shutil
@@ -63,6 +64,7 @@ def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], ou
     (out / "packages").write_text("\n".join(sorted(packages)))
     (out / "version").write_text(" ".join([*versions[:3], origin[:7]]))
     (out / "origin").write_text(origin)
+    (out / "seeds.id").write_text(hashlib.sha256(f"{origin}{kept}".encode()).hexdigest()[:32])
 
 
 def unpack(application: Application, target: Path) -> None:

@@ -13,7 +13,7 @@ MOST_POOLS = 8
 PREFIX = "ROUTE_"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,30}")
 ROUTE = re.compile(
-    r"(?:https?://)?(?P<host>[a-z0-9-]+(?:\.[a-z0-9-]+)*)?(?P<path>(?:/[\w~-][\w.~-]*)*)(?:/\*?)?",
+    r"(?:https?://)?(?P<host>localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+)?(?P<path>(?:/[\w~-][\w.~-]*)*)(?:/\*?)?",
     re.ASCII | re.IGNORECASE,
 )
 

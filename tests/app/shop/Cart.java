@@ -13,6 +13,7 @@ import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Vector;
 
 /** Keeps a list in the session, and changes it without setAttribute. Answers with the user and the list. */
 @WebServlet({"/cart/*", "/private/*"})
@@ -44,9 +45,17 @@ public class Cart extends HttpServlet {
                 response.flushBuffer();
                 items.names.add(item);
             }
-            case "/add-and-hang" -> {
+            case "/add-and-end-late" -> {
                 items.names.add(item);
-                Runaways.run("loop", request, response);
+                Runaways.sleep(2500);
+            }
+            case "/hold" -> {
+                Vector<String> shelf = new Vector<>();
+                session.setAttribute("shelf", shelf);
+                synchronized (shelf) {
+                    Files.writeString(Path.of(item), "held");
+                    while (Files.exists(Path.of(item))) Runaways.sleep(50);
+                }
             }
             case "/spoil" -> session.setAttribute("printer", new Object());
             case "/new-id" -> request.changeSessionId();

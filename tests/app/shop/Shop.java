@@ -32,6 +32,7 @@ import javax.sql.DataSource;
 public class Shop extends HttpServlet {
     private static final long serialVersionUID = 1;
     static final String WORKER = System.getenv("HOSTNAME");
+    private static final byte[] TEXT = "x".repeat(1 << 20).getBytes();
     private static final List<byte[]> KEPT = new ArrayList<>();
 
     /** Files in the shared working directory make a worker start slowly, or not at all. */
@@ -103,6 +104,12 @@ public class Shop extends HttpServlet {
             }
             case "exit" -> System.exit(0);
             case "bytes" -> bytes(request, response);
+            case "text" -> {
+                response.setContentLengthLong(number(request, "size"));
+                for (long left = number(request, "size"); left > 0; left -= TEXT.length) {
+                    response.getOutputStream().write(TEXT, 0, (int) Math.min(left, TEXT.length));
+                }
+            }
             case "drip" -> {
                 for (long i = 0; i < number(request, "count"); i++) {
                     response.getWriter().println("event " + i);

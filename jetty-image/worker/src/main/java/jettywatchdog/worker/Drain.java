@@ -31,11 +31,11 @@ final class Drain {
     private final ServerConnector ajp;
     private final RequestClock clock;
     private final Duration limit;
-    private final Runnable saveSessions;
+    private final Runnable windDown;
 
-    Drain(Status status, ServerConnector ajp, RequestClock clock, Duration limit, Runnable saveSessions) {
+    Drain(Status status, ServerConnector ajp, RequestClock clock, Duration limit, Runnable windDown) {
         this.limit = limit;
-        this.saveSessions = saveSessions;
+        this.windDown = windDown;
         this.status = status;
         this.ajp = ajp;
         this.clock = clock;
@@ -78,8 +78,10 @@ final class Drain {
         Duration patience = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
         Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(patience, exitStatus));
         try {
-            saveSessions.run();
+            windDown.run();
             if (clock.isStarted()) LifeCycle.stop(clock);
+            // A JVM that exits waits 300 ms for any thread that is in a system call.
+            if (ajp.isStarted()) LifeCycle.stop(ajp);
         } finally {
             System.exit(exitStatus);
         }

@@ -3,14 +3,18 @@ package jettywatchdog.worker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedReader;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -32,6 +36,8 @@ final class ProbeServer {
     private static final int SECRET_TIMEOUT_MILLIS = 3000;
 
     private final Semaphore places = new Semaphore(16);
+    private final Set<Socket> clients = ConcurrentHashMap.newKeySet();
+    private final ServerSocket listener = new ServerSocket();
     private final byte[] secret;
     private final Status status;
     private final Supplier<Map<String, Object>> vitals;
@@ -39,7 +45,8 @@ final class ProbeServer {
     private final Quarantine quarantine;
     private final WarmUp warmUp;
 
-    ProbeServer(String secret, Status status, Supplier<Map<String, Object>> vitals, Notes notes, Quarantine quarantine, WarmUp warmUp) {
+    ProbeServer(String secret, Status status, Supplier<Map<String, Object>> vitals, Notes notes, Quarantine quarantine, WarmUp warmUp)
+            throws IOException {
         this.secret = secret.getBytes(UTF_8);
         this.status = status;
         this.vitals = vitals;
@@ -49,18 +56,24 @@ final class ProbeServer {
     }
 
     void start() throws IOException {
-        ServerSocket listener = new ServerSocket(PORT);
-        spawn(() -> accept(listener));
+        listener.bind(new InetSocketAddress(PORT));
+        spawn(this::accept);
     }
 
-    private void accept(ServerSocket listener) {
-        while (true) {
+    /** Ends the threads that wait on a socket, which would hold up the JVM's exit. Reports go on. */
+    void stopListening() {
+        IO.close(listener);
+        for (Socket client : clients) IO.close((Closeable) client::shutdownInput);
+    }
+
+    private void accept() {
+        while (!listener.isClosed()) {
             places.acquireUninterruptibly();
             try {
                 Socket client = listener.accept();
                 spawn(() -> listen(client));
             } catch (IOException e) { // The application may have used up the file descriptors.
-                LOG.warn("Cannot accept a probe: {}", e.toString());
+                if (!listener.isClosed()) LOG.warn("Cannot accept a probe: {}", e.toString());
                 places.release();
                 LockSupport.parkNanos(HEARTBEAT.toNanos());
             }
@@ -68,7 +81,8 @@ final class ProbeServer {
     }
 
     private void listen(Socket client) {
-        try (client) {
+        clients.add(client);
+        try {
             client.setSoTimeout(SECRET_TIMEOUT_MILLIS);
             if (!MessageDigest.isEqual(client.getInputStream().readNBytes(secret.length), secret)) return;
             client.setSoTimeout(0);
@@ -83,6 +97,8 @@ final class ProbeServer {
         } catch (IOException e) {
             LOG.debug("A probe left", e);
         } finally {
+            if (!listener.isClosed()) IO.close(client);
+            clients.remove(client);
             places.release();
         }
     }

@@ -26,6 +26,13 @@ record Sample(Thread.State state, List<StackTraceElement> stack, boolean wantsCp
                 .anyMatch(method -> START_UP.stream().anyMatch(method::endsWith));
     }
 
+    /** Or for a class that another thread initialises, which Java shows as running. */
+    boolean waitsForALock() {
+        if (wantsCpu || stack.isEmpty()) return false;
+        if (state == Thread.State.RUNNABLE) return !stack.getFirst().getClassName().matches("(sun\\.nio|java\\.net|java\\.io)\\..*");
+        return state == Thread.State.BLOCKED || stack.stream().anyMatch(frame -> frame.getClassName().startsWith("java.util.concurrent.locks.Reentrant"));
+    }
+
     Map<String, Object> toJson(Context application) {
         return Map.of("state", state.name(), "stack", Frames.of(stack, application), "on_cpu", wantsCpu);
     }

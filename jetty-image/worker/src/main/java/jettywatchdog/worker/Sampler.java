@@ -96,7 +96,7 @@ final class Sampler {
     /** Others that need the same page or class wait for the thread that prepares it. */
     private boolean isStartUp(Sample sample, long period) {
         long now = System.nanoTime();
-        if (!sample.isStartingUp()) return !sample.wantsCpu() && now - startUpSeenAt < period * 3 / 2;
+        if (!sample.isStartingUp()) return sample.waitsForALock() && now - startUpSeenAt < period * 3 / 2;
         startUpSeenAt = now;
         return true;
     }

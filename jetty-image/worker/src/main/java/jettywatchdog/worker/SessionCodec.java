@@ -67,7 +67,7 @@ final class SessionCodec {
             }
         } catch (ConcurrentModificationException e) {
             throw e;
-        } catch (IOException | RuntimeException | LinkageError | StackOverflowError e) {
+        } catch (IOException | RuntimeException | Error e) {
             throw new UnstorableException("its attribute \"" + name + "\" cannot be serialised (" + describe(e) + ")");
         }
         return bytes.toByteArray();

@@ -5,8 +5,15 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import jettywatchdog.worker.SessionTable.UnavailableException;
 import org.eclipse.jetty.http.MetaData;
@@ -18,17 +25,36 @@ import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.session.SessionCacheFactory;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.thread.Scheduler;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps sessions in PostgreSQL, and decides when they are saved: before a response begins, before it
  * ends, and in the background after the request. What an outage holds up is caught up with afterwards.
  */
 final class Sessions extends Handler.Wrapper {
+    private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
     private static final Duration PAUSE = Duration.ofMillis(20);
     private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration LONGEST_SERIALIZING = Duration.ofMillis(250);
 
-    /** Jetty names a request's sessions only just before its headers are sent, on the same thread. */
-    private static final ThreadLocal<List<StoredSession>> COMMITTED = new ThreadLocal<>();
+    /** Jetty names a request's sessions just before its headers are sent and before it completes, on the same thread. */
+    static final Handover COMMITTED = new Handover();
+    static final Handover RELEASED = new Handover();
+
+    static final class Handover {
+        private final ThreadLocal<List<StoredSession>> sessions = ThreadLocal.withInitial(ArrayList::new);
+
+        void add(StoredSession session) {
+            sessions.get().add(session);
+        }
+
+        private List<StoredSession> take() {
+            List<StoredSession> taken = List.copyOf(sessions.get());
+            sessions.get().clear();
+            return taken;
+        }
+    }
 
     final SessionTable table;
     final SessionCodec codec;
@@ -36,6 +62,8 @@ final class Sessions extends Handler.Wrapper {
 
     private final Set<StoredSession> unsaved = ConcurrentHashMap.newKeySet();
     private final Set<String> undeleted = ConcurrentHashMap.newKeySet();
+    private final Map<StoredSession, Future<?>> stuck = new ConcurrentHashMap<>();
+    private final ExecutorService helpers = Executors.newCachedThreadPool(Thread.ofPlatform().name("watchdog-save").daemon().factory());
     private final Thread background = Thread.ofPlatform().name("watchdog-sessions").daemon().unstarted(this::catchUp);
 
     Sessions(Scheduler scheduler, Notes notes) throws IOException {
@@ -61,7 +89,7 @@ final class Sessions extends Handler.Wrapper {
 
     private final class SavingStream extends HttpStream.Wrapper {
         private final TimedRequest request;
-        private List<StoredSession> sessions;
+        private List<StoredSession> sessions = List.of();
 
         SavingStream(HttpStream wrapped, TimedRequest request) {
             super(wrapped);
@@ -70,14 +98,17 @@ final class Sessions extends Handler.Wrapper {
 
         @Override
         public void send(MetaData.Request head, MetaData.Response response, boolean last, ByteBuffer content, Callback callback) {
-            if (response != null && (sessions = COMMITTED.get()) != null) COMMITTED.remove();
-            if (sessions == null || (response == null && !last) || request.isRunaway()) {
+            if (response != null) sessions = COMMITTED.take();
+            if (sessions.isEmpty() || (response == null && !last) || request.isRunaway()) {
                 super.send(head, response, last, content, callback);
                 return;
             }
             Runnable saveAndSend = () -> {
                 try {
-                    sessions.forEach(Sessions.this::save);
+                    for (StoredSession session : sessions) {
+                        if (session.getRequests() > 1) saveAside(session);
+                        else save(session);
+                    }
                 } finally {
                     super.send(head, response, last, content, callback);
                 }
@@ -86,11 +117,52 @@ final class Sessions extends Handler.Wrapper {
             if (request.hasCurrentThread()) saveAndSend.run();
             else getServer().getThreadPool().execute(saveAndSend);
         }
+
+        @Override
+        public void succeeded() {
+            saveAfterwards();
+            super.succeeded();
+        }
+
+        @Override
+        public void failed(Throwable cause) {
+            saveAfterwards();
+            super.failed(cause);
+        }
+
+        /** A filter may have changed a session after the last write. */
+        private void saveAfterwards() {
+            List<StoredSession> released = RELEASED.take();
+            if (!request.isRunaway()) released.forEach(Sessions.this::saveLater);
+        }
     }
 
-    void saveWithResponse(StoredSession session) {
-        if (COMMITTED.get() == null) COMMITTED.set(new ArrayList<>(1));
-        COMMITTED.get().add(session);
+    /** Serialising a Vector, for one, needs its monitor, which another request may hold for ever. */
+    private void saveAside(StoredSession session) {
+        stuck.values().removeIf(Future::isDone);
+        if (stuck.containsKey(session)) {
+            saveLater(session);
+            return;
+        }
+        Future<?> saving = helpers.submit(() -> save(session));
+        if (!NativeThread.offTheClock(() -> hasEnded(saving, session))) stuck.put(session, saving);
+    }
+
+    private static boolean hasEnded(Future<?> saving, StoredSession session) {
+        while (true) {
+            try {
+                saving.get(LONGEST_SERIALIZING.toMillis(), TimeUnit.MILLISECONDS);
+                return true;
+            } catch (TimeoutException e) {
+                if (session.isBeingSerialized()) return false;
+            } catch (ExecutionException e) {
+                LOG.warn("Cannot save a session", e.getCause());
+                return true;
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                return false;
+            }
+        }
     }
 
     private void save(StoredSession session) {
@@ -146,7 +218,7 @@ final class Sessions extends Handler.Wrapper {
         }
         for (StoredSession session : List.copyOf(unsaved)) {
             unsaved.remove(session);
-            save(session);
+            saveAside(session);
         }
     }
 
@@ -154,7 +226,7 @@ final class Sessions extends Handler.Wrapper {
         try {
             Thread.sleep(period);
         } catch (InterruptedException e) {
-            // An application's own serialisation code may have set the flag.
+            LOG.debug("Interrupted", e); // Some applications interrupt every thread as they stop.
         }
     }
 }

@@ -38,7 +38,7 @@ final class Status {
     }
 
     synchronized void flagDead(Overrun cause) {
-        overrun = cause;
+        if (overrun == null) overrun = cause;
         countOverrun();
     }
 

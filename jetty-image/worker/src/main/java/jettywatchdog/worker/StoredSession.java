@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.ConcurrentModificationException;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import jettywatchdog.worker.SessionCodec.UnstorableException;
@@ -36,6 +37,7 @@ final class StoredSession extends ManagedSession {
     private final Sessions sessions;
     private final long writer = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
     private final AtomicLong snapshots = new AtomicLong();
+    private final AtomicInteger serializers = new AtomicInteger();
     private final ReentrantLock turn = new ReentrantLock();
 
     // Guarded by turn.
@@ -71,7 +73,7 @@ final class StoredSession extends ManagedSession {
     private static SessionData read(String id, String key, Row found, Sessions sessions) {
         try {
             return SessionCodec.deserialize(id, sessions.codec.unseal(key, found.data()));
-        } catch (GeneralSecurityException | IOException | ClassNotFoundException | RuntimeException | LinkageError | StackOverflowError e) {
+        } catch (GeneralSecurityException | IOException | ClassNotFoundException | RuntimeException | Error e) {
             sessions.notes.tell("cannot read a stored session, so its user gets a new one: " + SessionCodec.describe(e));
             return null;
         }
@@ -127,6 +129,7 @@ final class StoredSession extends ManagedSession {
         if (sessions.table.isDown()) throw new UnavailableException();
         long snapshot = snapshots.incrementAndGet();
         byte[] bytes = null;
+        serializers.incrementAndGet();
         try {
             bytes = SessionCodec.serialize(_sessionData);
         } catch (ConcurrentModificationException e) {
@@ -134,6 +137,8 @@ final class StoredSession extends ManagedSession {
             return;
         } catch (UnstorableException e) {
             sessions.notes.tell("keeps a session in its memory only, where it ends with the worker: " + e.getMessage());
+        } finally {
+            serializers.decrementAndGet();
         }
         awaitTurn();
         try {
@@ -144,6 +149,10 @@ final class StoredSession extends ManagedSession {
         } finally {
             turn.unlock();
         }
+    }
+
+    boolean isBeingSerialized() {
+        return serializers.get() > 0;
     }
 
     /** Every JSP makes a session for every visitor, also for those who never send the cookie back. */

@@ -56,23 +56,34 @@ final class StoredSessionCache extends DefaultSessionCache {
 
     @Override
     public void commit(ManagedSession session) {
-        sessions.saveWithResponse((StoredSession) session);
+        Sessions.COMMITTED.add((StoredSession) session);
     }
 
     @Override
     public void release(ManagedSession session) throws Exception {
         super.release(session);
-        sessions.saveLater((StoredSession) session); // A filter may have changed it after the last write.
+        Sessions.RELEASED.add((StoredSession) session);
+    }
+
+    /** Applications that share a cookie share the id, and Jetty changes or ends it in all of them. */
+    @Override
+    public ManagedSession renewSessionId(String oldId, String newId, String oldExtendedId, String newExtendedId) throws Exception {
+        if (doGet(oldId) == null) load(oldId);
+        return super.renewSessionId(oldId, newId, oldExtendedId, newExtendedId);
     }
 
     @Override
     protected void renewSessionId(ManagedSession session, String newId, String newExtendedId) throws Exception {
         super.renewSessionId(session, newId, newExtendedId);
-        if (session instanceof StoredSession renamed) renamed.leaveRow();
+        if (session instanceof StoredSession renamed) {
+            renamed.leaveRow();
+            sessions.saveLater(renamed);
+        }
     }
 
     @Override
     public ManagedSession delete(String id) throws Exception {
+        if (doGet(id) == null) load(id);
         // A copy that expires in an outage may be stale, and its row alive. The sidecar removes expired rows.
         if (doGet(id) instanceof StoredSession session && !(sessions.table.isDown() && session.isExpiredAt(System.currentTimeMillis()))) {
             session.leaveRow();

@@ -1,11 +1,13 @@
 package jettywatchdog.worker;
 
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /**
@@ -32,15 +34,15 @@ final class WarmUp {
 
     /** By the hash of a path. A collision only makes an old worker look as warm as it is. */
     private final boolean[] warm = new boolean[1 << 14];
-    private final Consumer<Overrun> onHang;
+    private final BiConsumer<TimedRequest, Overrun> onHang;
     private final Consumer<TimedRequest> onPardon;
     private final Notes notes;
     private volatile Set<String> places = Set.of();
 
     /** The runaways that may yet end. Guarded by this. */
-    private final List<TimedRequest> waitedFor = new ArrayList<>();
+    private final Map<TimedRequest, Overrun> waitedFor = new LinkedHashMap<>();
 
-    WarmUp(Notes notes, Consumer<Overrun> onHang, Consumer<TimedRequest> onPardon) {
+    WarmUp(Notes notes, BiConsumer<TimedRequest, Overrun> onHang, Consumer<TimedRequest> onPardon) {
         this.notes = notes;
         this.onHang = onHang;
         this.onPardon = onPardon;
@@ -63,34 +65,37 @@ final class WarmUp {
         return request.path().hashCode() & (warm.length - 1);
     }
 
-    /** Returns true if the verdict is put off. Whatever overruns meanwhile may wait for the same thing. */
+    /** Returns true if the verdict is put off. Others may be waiting for the first one's lock. */
     synchronized boolean givesAChance(TimedRequest request, Overrun overrun) {
-        if (waitedFor.isEmpty()) {
-            boolean suspected = overrun.last().stack().stream().anyMatch(frame -> places.contains(frame.getClassName() + "." + frame.getMethodName()));
-            if (overrun.standing() != Standing.COLD || !suspected) return false;
-            Thread.ofPlatform().name("watchdog-warm-up").daemon().start(() -> await(overrun));
-        }
-        return waitedFor.add(request);
+        boolean suspected = overrun.standing() == Standing.COLD
+                && overrun.last().stack().stream().anyMatch(frame -> places.contains(frame.getClassName() + "." + frame.getMethodName()));
+        if (!suspected && (waitedFor.isEmpty() || !overrun.last().waitsForALock())) return false;
+        if (waitedFor.isEmpty()) Thread.ofPlatform().name("watchdog-warm-up").daemon().start(() -> await(overrun));
+        waitedFor.put(request, suspected ? overrun.afterItsChance() : overrun);
+        return true;
     }
 
-    private void await(Overrun overrun) {
+    private void await(Overrun first) {
         long began = System.nanoTime();
-        long chance = Math.clamp(5 * overrun.limit().toNanos(), SHORTEST_CHANCE.toNanos(), LONGEST_CHANCE.toNanos());
+        long chance = Math.clamp(5 * first.limit().toNanos(), SHORTEST_CHANCE.toNanos(), LONGEST_CHANCE.toNanos());
         while (!pardonIfAllHaveEnded()) {
-            if (System.nanoTime() - began > chance) {
-                onHang.accept(overrun.afterItsChance());
-                return;
-            }
+            if (System.nanoTime() - began > chance && condemn()) return;
             LockSupport.parkNanos(POLL.toNanos());
         }
         notes.tell("is kept: its first %s ran past the limit, but ended %.1fs later. Give that path more time in TIME_LIMITS."
-                .formatted(overrun.request(), (System.nanoTime() - began) / 1e9));
+                .formatted(first.request(), (System.nanoTime() - began) / 1e9));
     }
 
     private synchronized boolean pardonIfAllHaveEnded() {
-        if (!waitedFor.stream().allMatch(TimedRequest::isClosed)) return false;
-        waitedFor.forEach(onPardon);
+        if (!waitedFor.keySet().stream().allMatch(TimedRequest::isClosed)) return false;
+        waitedFor.keySet().forEach(onPardon);
         waitedFor.clear();
         return true;
+    }
+
+    private synchronized boolean condemn() {
+        List<TimedRequest> hanging = waitedFor.keySet().stream().filter(request -> !request.isClosed()).toList();
+        hanging.forEach(request -> onHang.accept(request, waitedFor.get(request)));
+        return !hanging.isEmpty();
     }
 }

@@ -21,6 +21,7 @@ public final class Worker implements RequestClock.Observer {
     private final Sessions sessions;
     private final DeadFlag flag;
     private final Drain drain;
+    private final ProbeServer probe;
 
     private Worker(ServerConnector ajp, Settings settings) throws IOException {
         this.settings = settings;
@@ -34,7 +35,8 @@ public final class Worker implements RequestClock.Observer {
         this.warmUp = new WarmUp(notes, this::die, gate::succeeded);
         this.sessions = new Sessions(ajp.getScheduler(), notes);
         this.flag = new DeadFlag(status);
-        this.drain = new Drain(status, ajp, clock, settings.drainLimit(), sessions::flush);
+        this.drain = new Drain(status, ajp, clock, settings.drainLimit(), this::windDown);
+        this.probe = new ProbeServer(Secrets.read("probe"), status, this::vitals, notes, quarantine, warmUp);
     }
 
     public static void install(Server server, ServerConnector ajp) throws IOException {
@@ -52,7 +54,7 @@ public final class Worker implements RequestClock.Observer {
         new Start(server, ajp, worker.clock, () -> worker.started(server)).watch(settings.startLimit());
         // A shutdown hook would be too late: the application's hooks would run beside it, at once.
         Signal.handle(new Signal("TERM"), signal -> worker.drain.start());
-        new ProbeServer(Secrets.read("probe"), worker.status, worker::vitals, worker.notes, worker.quarantine, worker.warmUp).start();
+        worker.probe.start();
     }
 
     private void started(Server server) {
@@ -61,6 +63,11 @@ public final class Worker implements RequestClock.Observer {
         flag.start();
         if (settings.storedSessions()) sessions.connect();
         new BusyThreads(notes, ((QueuedThreadPool) server.getThreadPool()).getName()).start();
+    }
+
+    private void windDown() {
+        sessions.flush();
+        probe.stopListening();
     }
 
     private Map<String, Object> vitals() {
@@ -87,18 +94,16 @@ public final class Worker implements RequestClock.Observer {
             thread.demote();
         } else {
             Overrun overrun = Overrun.capture(request, thread, warmUp.standingOf(request));
-            if (!warmUp.givesAChance(request, overrun)) {
-                die(overrun);
-                thread.demote();
-            }
+            if (!warmUp.givesAChance(request, overrun)) die(request, overrun);
         }
         // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
         if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
     }
 
-    private void die(Overrun overrun) {
+    private void die(TimedRequest request, Overrun overrun) {
         status.flagDead(overrun);
         flag.raise(overrun);
+        if (request.workingThread() instanceof NativeThread thread) thread.demote();
     }
 
     @Override
