@@ -34,5 +34,6 @@ fi
 
 # In an argument file, Java's own rules for quotes and white space apply.
 printf '%s\n' "${JAVA_OPTIONS:-}" >/tmp/java.options
-exec java @/opt/watchdog/jvm.options "-Djetty.ajp.port=$(</run/secrets/port)" @/tmp/java.options \
-    "@/opt/watchdog/$(<"$release/environments").args" "$@"
+rehearsed=/opt/watchdog/$(<"$release/environments") # See rehearse.sh.
+exec java @/opt/watchdog/jvm.options "-XX:SharedArchiveFile=$rehearsed.jsa" "-Djetty.ajp.port=$(</run/secrets/port)" \
+    @/tmp/java.options "@$rehearsed.args" "$@"

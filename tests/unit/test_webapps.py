@@ -181,6 +181,21 @@ def test_data_dirs_that_would_freeze_code_or_leave_the_application_are_refused(t
         unpacking.data_dirs(typed)
 
 
+@pytest.mark.parametrize(
+    ("members", "scanned"),
+    [
+        ({}, False),
+        ({"WEB-INF/views/a.jspx": ""}, True),
+        ({"WEB-INF/lib/a.jar": jar({"META-INF/resources/a.jsp": ""})}, True),
+        (descriptor(NEW, "<jsp-file>/a.html</jsp-file>"), True),
+    ],
+)
+def test_jstl_is_left_out_only_where_no_page_could_use_it(tmp_path, members, scanned):
+    war(tmp_path / "a.war", {**APP, **members})
+    properties = (release(tmp_path) / "webapps/a.properties").read_text()
+    assert (unpacking.WITHOUT_JSTL not in properties) is scanned
+
+
 def test_a_broken_context_xml_is_named(tmp_path):
     war(tmp_path / "a.war", {**APP, "META-INF/context.xml": '<Context a="b&c"/>'})
     with pytest.raises(SetupError, match=r"context\.xml of a\.war is not well-formed"):

@@ -14,6 +14,7 @@ import shutil
 import time
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from loguru import logger
@@ -25,6 +26,8 @@ from jetty_watchdog.releases.webapps import Application
 
 DATA = Path("/data/webapps")
 NOT_COPIED = shutil.ignore_patterns(".git", ".svn", ".hg")
+# Scanning Jetty's tag libraries is a quarter of a small application's start.
+WITHOUT_JSTL = "jetty.deploy.containerScanJarPattern=.*servlet-api-[^/]*[.]jar$\n"
 SHARED_ROOTS = ("org.apache", "org.eclipse", "com.github", "io.github", "co.uk", "uk.co")
 
 
@@ -51,6 +54,8 @@ def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], ou
             _keep(target / folder, Path(application.name, folder), out / "seeds")
         path = "".join(f"\\u{unit:04x}" for unit in _utf16(application.path or "/"))
         properties = f"environment={environment}\njetty.deploy.contextPath={path}\n"
+        if not kept and not _has_pages(target):
+            properties += WITHOUT_JSTL
         target.with_name(f"{target.name}.properties").write_text(properties)
         environments.add(environment)
         packages |= _packages(target)
@@ -102,6 +107,17 @@ def _keep(folder: Path, name: Path, seeds: Path) -> None:
     (seeds / name).parent.mkdir(parents=True, exist_ok=True)
     folder.rename(seeds / name)
     folder.symlink_to(DATA / name)
+
+
+def _has_pages(application: Path) -> bool:
+    """Or anything else that may use a tag library."""
+    names = [file.name for file in application.rglob("*")]
+    for jar in application.glob("WEB-INF/lib/*.jar"):
+        with suppress(*servlet_api.DAMAGE), zipfile.ZipFile(jar) as archive:
+            names += [name for name in archive.namelist() if name.startswith("META-INF/resources/")]
+    descriptor = application / "WEB-INF/web.xml"
+    is_configured = descriptor.is_file() and b"jsp" in descriptor.read_bytes().lower()
+    return is_configured or any(name.endswith((*servlet_api.PAGES, ".ftl")) for name in names)
 
 
 def _utf16(text: str) -> memoryview:

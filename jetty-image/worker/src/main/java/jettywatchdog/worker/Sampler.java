@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.function.BiConsumer;
 import org.eclipse.jetty.util.ajax.JSON;
 
 /**
@@ -44,9 +45,12 @@ final class Sampler {
     private final Executor thread =
             Executors.newSingleThreadExecutor(Thread.ofPlatform().name("watchdog-sampler").daemon().factory());
     private final long slow;
+    private final BiConsumer<TimedRequest, NativeThread> nearDeadline;
     private long startUpSeenAt = System.nanoTime() - Durations.OFF.toNanos();
 
-    Sampler(Duration slow) {
+    /** @param nearDeadline is told of each request at its last look */
+    Sampler(Duration slow, BiConsumer<TimedRequest, NativeThread> nearDeadline) {
+        this.nearDeadline = nearDeadline;
         this.slow = slow.toNanos();
     }
 
@@ -88,6 +92,7 @@ final class Sampler {
             if (trace.baseline == null) trace.baseline = Scene.Baseline.of(working.thread);
             if (used >= request.limit().toNanos() * LOOKS[LOOKS.length - 1]) {
                 trace.scene = new JSON.Literal(new JSON().toJSON(Scene.around(trace.baseline).toJson(request.application())));
+                nearDeadline.accept(request, working);
             }
         }
         trace.due = nextLook(request, trace.lastLook);

@@ -199,6 +199,7 @@ final class Sessions extends Handler.Wrapper {
     }
 
     private void catchUp() {
+        LockSupport.parkNanos(RETRY.toNanos() / 2); // Connecting takes CPU time from the first requests.
         table.recover();
         while (true) {
             LockSupport.parkNanos(RETRY.toNanos());

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.Map;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.ajax.JSON;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import sun.misc.Signal;
 
@@ -29,7 +30,7 @@ public final class Worker implements RequestClock.Observer {
         this.notes = new Notes(settings.slowRequest());
         this.wear = new Wear(settings.recycling(), notes);
         this.clock = new RequestClock(settings.limits(), this);
-        this.sampler = new Sampler(settings.slowRequest());
+        this.sampler = new Sampler(settings.slowRequest(), this::rehearse);
         this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, settings.limits().usual().toSeconds(), status::changed);
         this.gate = new QuarantineHandler(quarantine, new Fingerprints(Secrets.read("quarantine")));
         this.warmUp = new WarmUp(notes, this::die, gate::succeeded);
@@ -84,6 +85,12 @@ public final class Worker implements RequestClock.Observer {
     public void running(TimedRequest request) {
         // Taking a stack is slow among spinning threads, and a dead worker has its evidence.
         if (status.overrun() == null) sampler.consider(request);
+    }
+
+    /** Code that runs for the first time is slow, and a worker has only one first overrun. */
+    private void rehearse(TimedRequest request, NativeThread thread) {
+        new JSON().toJSON(Overrun.capture(request, thread, warmUp.standingOf(request)).toJson());
+        ErrorPage.timeout(request).headers();
     }
 
     @Override

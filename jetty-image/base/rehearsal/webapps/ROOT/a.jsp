@@ -1,0 +1,1 @@
+<% session.setAttribute("visits", 1); %>${1 + 1}
