@@ -50,7 +50,9 @@ def parser() -> argparse.ArgumentParser:
     add(services.init)
     add(services.bake)
     add(services.stage)
-    add(services.deploy).add_argument("--check", action="store_true", help="only see that it can")
+    deploy = add(services.deploy)
+    deploy.add_argument("--check", action="store_true", help="only see that it can")
+    deploy.add_argument("--cancel", action="store_true", help="call off the one under way")
     add(services.rollback)
     return top
 

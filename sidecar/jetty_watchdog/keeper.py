@@ -34,6 +34,7 @@ RETRY = 0.25
 class Shared:
     """What the pools have in common."""
 
+    network_id: str
     balancer: Balancer
     events: Events
     replacer: Replacer
@@ -100,8 +101,10 @@ class Keeper:
         readings = self.probes.read(containers)
         self.condemned &= {each.report.run for each in readings.values() if each.report}
         rollout = Rollout.of(self._shelf)
-        on_trial = set(rollout.new if rollout and not rollout.accepted else ())
-        if self._shelf.is_staged and not rollout:
+        on_trial: set[str] = set()
+        if rollout and rollout.network == self._shared.network_id and not rollout.accepted:
+            on_trial = set(rollout.new)
+        elif self._shelf.is_staged and not rollout:
             on_trial = {container.name for container in containers if container.is_only_created}
 
         def worker(container: Container) -> Worker:

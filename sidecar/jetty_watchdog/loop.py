@@ -32,6 +32,7 @@ class Sidecar:
         events = Events(self._engine, wake)
         site = Site.read()
         self._shared = Shared(
+            self._engine.network_id,
             Balancer(site.balancer),
             events,
             Replacer(self._engine, events, wake),
@@ -111,8 +112,11 @@ class Sidecar:
         self._shared.events.pools = pools.keys()
 
     def _finish_deploy_if_abandoned(self, pool: Pool) -> None:
-        with suppress(*engine.ERRORS, SetupError, OSError):  # The next pass tries again.
-            Deployer(self._engine, pool).finish_abandoned()
+        try:
+            with suppress(*engine.ERRORS, OSError):  # The next pass tries again.
+                Deployer(self._engine, pool).finish_abandoned()
+        except SetupError as error:
+            logger.error(str(error))
 
 
 def _in_background(task: Callable[..., None], *arguments: object) -> None:

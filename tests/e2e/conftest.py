@@ -63,12 +63,15 @@ class SharedStacks:
     def __init__(self, folder):
         self.folder, self.by_name = folder, {}
 
+    def get(self, name, **settings):
+        if name not in self.by_name:
+            self.by_name[name] = Stack(self.folder, **settings)
+            self.by_name[name].up()
+        return self.by_name[name]
+
     def lend(self, request, size=3, **settings):
         name = request.fixturename
-        if name not in self.by_name:
-            self.by_name[name] = Stack(self.folder, POOL_SIZE=size, **settings)
-            self.by_name[name].up()
-        stack = self.by_name[name]
+        stack = self.get(name, POOL_SIZE=size, **settings)
         stack.wait_until_whole(size)
         stack.forget_log()
         failures = request.session.testsfailed
@@ -111,5 +114,6 @@ def full_stack(shared_stacks, full_shop, request):
         SLOW_REQUEST="1s",
         DRAIN_LIMIT="8s",
         DATA_DIRS="uploads",
+        DASHBOARD_HOSTS="https://Ops.example:443/",
         JAVA_OPTIONS="-Dledger.name=postgres",
     )

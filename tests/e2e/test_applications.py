@@ -9,6 +9,7 @@ import pytest
 from harness import java
 from harness.visitor import Visitor
 from harness.waiting import wait_for
+from harness.wars import put_version
 
 both_apis = pytest.mark.parametrize("prefix", ["", "/old"], ids=["jakarta", "javax"])
 
@@ -49,6 +50,20 @@ def test_the_clock_follows_a_javax_request_onto_another_thread(full_stack):
     full_stack.wait_until_whole(2, without=[victim])
 
 
+@pytest.mark.slow
+def test_servlet_6_1_is_served_and_a_hook_that_hangs_holds_up_no_drain(new_stack, shop, tmp_path):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    (folder / "ROOT.properties").write_text("environment=ee11")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=1)
+    stack.up()
+    assert [stack.request(path).text.strip() for path in ("/do/api", "/list.jsp")] == ["6.1", "246"]
+    assert stack.request("/folder/").status == 403
+
+    assert stack.request("/do/hang-at-exit").status == 200
+    stack.docker.stop(worker := min(stack.workers()), timeout=120)
+    assert stack.docker.inspect_container(worker)["State"]["ExitCode"] == 0
+
+
 def hidden_fields(page):
     inputs = re.findall(r"<input[^>]*type=.hidden.[^>]*>", page)
     pairs = (re.search(r"name=.([^'\"]*).*?value=.([^'\"]*)", each, re.DOTALL) for each in inputs)
@@ -72,7 +87,8 @@ def test_published_applications_work_through_a_replacement(new_stack, tmp_path):
         [war] = java.download(artifact, tmp_path / name).iterdir()
         war.rename(folder / f"{name}.war")
     # A first page of the wiki takes several times the limit to compile.
-    stack = new_stack(WEBAPPS=folder, POOL_SIZE=2, REQUEST_TIME_LIMIT="3s")
+    options = "-XX:TieredStopAtLevel=1 -Dhawtio.authenticationEnabled=false"
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=2, REQUEST_TIME_LIMIT="3s", JAVA_OPTIONS=options)
     stack.up()
     assert dict(re.findall(r"Released (\w+).war .* on (\w+)", stack.log("init"))) == {
         "greeter": "jakarta",
@@ -85,9 +101,12 @@ def test_published_applications_work_through_a_replacement(new_stack, tmp_path):
         stack.replace(visitor.cookies["JSESSIONID"].rpartition(".")[2])
 
     assert json.loads(guest.text("/visit")) == {"visits": 1}
+    assert json.loads(guest.text("/stock")) == ["tea"]
     replace_the_worker_of(guest)
     assert json.loads(guest.text("/visit")) == {"visits": 2}
     assert "<title>Hawtio</title>" in stack.request("/hawtio/login").text
+    vendor = "/hawtio/jolokia/read/java.lang:type=Runtime/SpecVersion"
+    assert json.loads(stack.request(vendor).text)["value"] == "21"
 
     def edit(text):
         fields = hidden_fields(writer.text("/Edit.jsp?page=Notes"))

@@ -34,6 +34,7 @@ def test_a_bad_webapps_folder_starts_nothing(new_stack, tmp_path, content, messa
     assert {each["State"] for each in stack.containers()} == {"created", "exited"}
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_start_is_explained_once_and_a_corrected_setting_cures_it(
     new_stack, shop
 ):

@@ -38,7 +38,7 @@ def test_replace_pause_resume_and_the_quarantine(stack):
     path, client = f"/do/loop-if?file={uuid.uuid4().hex}", {"Cookie": f"JSESSIONID=x.{victim}"}
     stack.on_data(f"touch {path.partition('=')[2]}")
     with Load(stack):
-        stack.watchdog("pause")
+        assert stack.ask("pause") == {"paused": True}
         assert stack.request(path, headers=client).status == 504
         stack.on_data(f"rm {path.partition('=')[2]}")
         stack.docker.restart(stack.name("sidecar"))
@@ -106,6 +106,7 @@ def test_an_incident_names_the_holder_of_a_lock_and_keeps_its_evidence(stack):
     assert stack.watchdog("incidents", "999999", check=False).returncode == 1
 
 
+@pytest.mark.slow
 def test_a_deadlock_shows_both_threads_and_its_repeats_are_one_cause(stack):
     for _ in range(2):
         stack.overrun(victim := min(stack.workers()), "deadlock")

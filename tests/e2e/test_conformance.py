@@ -26,9 +26,9 @@ OF_THE_CONNECTION = {"connection", "keep-alive", "transfer-encoding", "x-worker"
 
 
 @pytest.fixture(scope="module")
-def ports(shared_stacks):
+def ports(shop, shared_stacks):
     """Apache's port, and that of a one-off worker to which Jetty's HTTP connector is added."""
-    stack, port = shared_stacks.get(""), free_port()
+    stack, port = shared_stacks.get("patient_stack", WEBAPPS=shop), free_port()
     container = stack.compose(
         *("run", "--detach", "--no-deps", f"--publish=127.0.0.1:{port}:8080"),
         *("jetty", "/opt/jetty/etc/jetty-http.xml"),

@@ -1,7 +1,9 @@
 """A new WAR, image or setting goes into service with nothing lost, or not at all."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -79,6 +81,18 @@ def test_a_deploy_that_is_cut_off_ends_in_one_version(new_stack, shop, tmp_path)
         stack.on_data("echo 30000 > start-delay")
         cut_off_deploy(b"Starting")
         stack.wait_for_log("was interrupted, and is undone")
+        assert versions(stack, 2) == {"one"}
+        wait_for(lambda: not stack.ask("status")["pools"][0]["waiting"])
+
+        options = {"stdout": subprocess.PIPE, "start_new_session": True, **stack.options}
+        stack.on_data("echo 600000 > start-delay")
+        with subprocess.Popen([ROOT / "deploy"], **options) as deploy:
+            wait_for(
+                lambda: (
+                    [each["State"] for each in stack.containers("service=jetty")] == ["running"] * 4
+                )
+            )
+            os.killpg(deploy.pid, signal.SIGINT)
         assert versions(stack, 2) == {"one"}
         stack.on_data("rm start-delay")
         wait_for(lambda: not stack.ask("status")["pools"][0]["waiting"])

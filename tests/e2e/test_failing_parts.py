@@ -75,6 +75,7 @@ def test_the_site_serves_with_neither_sidecar_nor_database_and_after_a_restart_o
         assert stack.serving() == workers.keys()
 
 
+@slow
 def test_a_second_sidecar_stands_by_and_takes_over(stack):
     first, second = stack.name("sidecar"), stack.name("sidecar", 2)
     stack.compose("scale", "--no-deps", "sidecar=2")
@@ -257,6 +258,13 @@ def test_an_engine_restart_and_a_cold_boot_in_a_replacement_end_in_a_whole_pool(
 
             wait_for(lambda: re.search(r"\(3 of 3 serving\)", stack.log()), timeout=120)
             assert_right_pool(stack, without=[victim])
+
+        # TEST_DOCKERD can name another version, so this also covers the rest of the API's use.
+        for arguments in ([], ["--rollback"]):
+            old = stack.workers()
+            stack.deploy(*arguments)
+            stack.wait_until_whole(without=old)
+        stack.watchdog("doctor")
         stack.destroy()
 
 

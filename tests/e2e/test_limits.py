@@ -53,6 +53,7 @@ def test_slow_requests_are_reported_by_place_and_lead_to_a_proposal(full_stack):
 
     wait_for(lambda: stack.sql("select 1 from timings where pattern = '/old/do/burn'"))
     proposal = stack.watchdog("limits").stdout
+    assert f"TIME_LIMITS={stack.ask('limits')['time_limits']}\n" in proposal
     assert re.search(r"GET /old/do/burn +1 +1\.\ds", proposal)
     assert re.search(r"\nTIME_LIMITS=.*/do/drip=off.*GET /old/do/burn=(5|10)s", proposal)
 
@@ -106,12 +107,13 @@ def test_no_timeout_of_apache_cuts_a_request_that_its_limit_allows(new_stack, sh
         assert connection.getresponse().read().decode() == summary(body)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "reason"),
     [
         ({"RECYCLE_REQUESTS": 150}, r"it has served \d+ requests"),
-        pytest.param({"RECYCLE_AGE": "15s"}, r"it is \d+s old", marks=pytest.mark.slow),
-        pytest.param({"RECYCLE_MEMORY": "350m"}, r"it takes \d+ MiB", marks=pytest.mark.slow),
+        ({"RECYCLE_AGE": "15s"}, r"it is \d+s old"),
+        ({"RECYCLE_MEMORY": "350m"}, r"it takes \d+ MiB"),
     ],
     ids=["requests", "age", "memory"],
 )

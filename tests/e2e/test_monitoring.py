@@ -65,6 +65,10 @@ def test_the_dashboard_can_only_read_and_answers_only_to_its_own_names(stack):
         assert stack.shell(stack.name("jetty"), connect, check=False).returncode != 0
 
 
+def test_the_dashboard_answers_to_a_name_that_it_was_given(full_stack):
+    assert full_stack.dashboard("/", Host="ops.example").status == 200
+
+
 @pytest.mark.slow
 def test_the_dashboard_in_a_browser(own_stack, tmp_path):
     stack, origin = own_stack, f"http://127.0.0.1:{own_stack.dashboard_port}"

@@ -34,7 +34,8 @@ def git_url(context):
     return "git+file:///source/repository"
 
 
-@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_installed_command_replaces_a_dead_worker(stack, tmp_path, source):
     (tmp_path / "Dockerfile").write_text(PYTHON.format(requirement=source(tmp_path)))
     image = f"{stack.project}-{source.__name__}"

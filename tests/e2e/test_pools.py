@@ -79,6 +79,7 @@ def test_a_storm_in_one_pool_fails_no_request_of_another(two_pools):
         stack.compose("scale", "blog=1")
         stack.wait_until_whole(1, **BLOG)
     assert stack.workers() == shop_workers
+    assert {entry["pool"] for entry in stack.ask("quarantine")} == {"blog"}
 
 
 @pytest.mark.slow

@@ -1,8 +1,11 @@
 """A replacement changes no version: workers run a snapshot of WEBAPPS."""
 
+import pytest
+
 from harness.wars import put_version, versions
 
 
+@pytest.mark.slow
 def test_only_up_after_down_takes_a_new_release(new_stack, shop, tmp_path):
     folder = tmp_path / "webapps"
     put_version(shop, folder, "one")

@@ -36,6 +36,7 @@ def test_up_serves_the_demo_from_three_workers_and_its_buttons_work(new_stack):
     assert len(workers.keys() & stack.workers().keys()) == 1
 
 
+@pytest.mark.slow
 def test_up_serves_a_published_war_from_three_workers(new_stack, tmp_path):
     folder = java.download("io.hawt:hawtio-war:4.2.0:war", tmp_path / "web apps")
     (folder / "hawtio-war-4.2.0.war").rename(folder / "hawtio.war")

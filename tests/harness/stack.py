@@ -243,7 +243,7 @@ class Stack:
         return wait_for(whole, timeout)
 
     def replace(self, worker):
-        self.watchdog("replace", worker)
+        assert json.loads(self.watchdog("replace", worker, "--json").stdout)["old"] == worker
 
     def wait_for_database(self):
         ready = "psql -c 'table workers'"

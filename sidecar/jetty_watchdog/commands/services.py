@@ -56,11 +56,13 @@ def stage(pool: str) -> None:
     snapshot.stage(site.pool(pool), site)
 
 
-def deploy(pool: str, check: bool) -> None:
+def deploy(pool: str, check: bool, cancel: bool) -> None:
     """The second half of ./deploy: change over to new workers."""
     with _deployer(pool) as deployer:
         if check:
             deployer.check()
+        elif cancel:
+            deployer.cancel()
         else:
             deployer.deploy()
 

@@ -47,7 +47,13 @@ class Deployer:
             if not models or not self._shelf.is_staged:
                 raise SetupError("No deploy is prepared. Run ./deploy on the host.")
             newest = max(inspected, key=lambda model: str(model["Created"]))
-            self._roll_out(newest, self._shelf.release("next"))
+            self._roll_out(newest, self._shelf.release("next"), may_be_the_demo=False)
+
+    def cancel(self) -> None:
+        """From another process. Once every new worker has started, it is too late."""
+        rollout = Rollout.of(self._shelf)
+        if not (rollout and rollout.accepted):
+            self._shelf.end_trials()
 
     def roll_back(self) -> None:
         with self._alone():
@@ -84,7 +90,7 @@ class Deployer:
             raise SetupError(f"No worker of {self._pool.name} runs. Run: docker compose up -d")
         return running
 
-    def _roll_out(self, model: Json, release: str) -> None:
+    def _roll_out(self, model: Json, release: str, may_be_the_demo: bool = True) -> None:
         if Rollout.of(self._shelf):
             raise SetupError("An interrupted deploy is being cleared up. Try again in a moment.")
         running, old = self._running(), sorted({worker.name for worker in self._workers()})
@@ -103,7 +109,7 @@ class Deployer:
         try:
             logger.info(f"Starting {', '.join(rollout.new)} beside the old workers")
             containers = [self._start(model, stem, number, release) for number in numbers]
-            self._await_start(containers)
+            self._await_start(containers, may_be_the_demo)
             for container in containers:
                 self._engine.set_restart_policy(container, model["HostConfig"]["RestartPolicy"])
             replace(rollout, accepted=True).save(self._shelf)
@@ -124,7 +130,7 @@ class Deployer:
         self._engine.start(container)
         return container
 
-    def _await_start(self, containers: Collection[str]) -> None:
+    def _await_start(self, containers: Collection[str], may_be_the_demo: bool) -> None:
         """START_LIMIT bounds the wait, since a worker ends itself there."""
 
         def all_have_started() -> bool:
@@ -133,12 +139,14 @@ class Deployer:
             for container in containers:
                 self._refuse_if_failed(container)
             for worker in new:
-                _refuse_if_unfit(worker, [each for each in workers if each not in new])
+                _refuse_if_unfit(worker, [] if may_be_the_demo else workers)
             return sum(worker["phase"] == "ready" for worker in new) == len(containers)
 
         _await(all_have_started)
 
     def _refuse_if_failed(self, container: str) -> None:
+        if not (self._shelf.folder / "trials" / container).is_symlink():
+            raise SetupError(f"The deploy was called off. {UNHARMED}")
         inspected = self._engine.inspect(container)
         state = inspected["State"]
         if state["Status"] == "running":
@@ -159,12 +167,16 @@ class Deployer:
         """Ends the recorded rollout one way or the other. It is safe to repeat after any step."""
         rollout = Rollout.of(self._shelf)
         assert rollout
-        if rollout.network == self._engine.network_id:  # Else these names are other workers' now.
-            self._keep_one_side(rollout)
+        # After a `down`, its names are those of other workers.
+        spared = self._keep_one_side(rollout) if rollout.network == self._engine.network_id else []
         self._shelf.end_trials()
         Rollout.forget(self._shelf)
+        if spared:
+            names = ", ".join(spared)
+            raise SetupError(f"The pool was resized in a deploy, so {names} stay. Deploy again.")
 
-    def _keep_one_side(self, rollout: Rollout) -> None:
+    def _keep_one_side(self, rollout: Rollout) -> list[str]:
+        """Returns the workers of the other side that the pool cannot spare."""
         if rollout.accepted:
             self._shelf.promote(rollout.release, rollout.previous, rollout.previous_container)
             # In a pool of more than half of the slots, the last ones must wait for the old to go.
@@ -172,7 +184,9 @@ class Deployer:
         # An `up` or `scale` meanwhile may have removed some of those that were to stay.
         present = {worker.name for worker in self._workers()}
         doomed = sorted(present & set(rollout.old if rollout.accepted else rollout.new))
-        self._remove(doomed[: max(0, len(present) - len(rollout.new))])
+        surplus = max(0, len(present) - len(rollout.new))
+        self._remove(doomed[:surplus])
+        return doomed[surplus:]
 
     def _all_serve(self, names: Collection[str]) -> bool:
         return {w["name"] for w in self._overview()["workers"] if w["in_rotation"]} >= set(names)
@@ -185,10 +199,10 @@ class Deployer:
             time.sleep(POLL)
 
 
-def _refuse_if_unfit(new: Json, old: list[Json]) -> None:
+def _refuse_if_unfit(new: Json, others: list[Json]) -> None:
     if new["fault"]:
         raise SetupError(f"{new['name']} could get no traffic: {new['fault']} {UNHARMED}")
-    if new["version"] == DEMO and any(each["version"] not in (DEMO, None) for each in old):
+    if new["version"] == DEMO and any(each["version"] not in (DEMO, None) for each in others):
         raise SetupError(f"WEBAPPS is not set, so this would deploy the demo. Set it. {UNHARMED}")
 
 

@@ -28,6 +28,7 @@ DATA = Path("/data/webapps")
 NOT_COPIED = shutil.ignore_patterns(".git", ".svn", ".hg")
 # Scanning Jetty's tag libraries is a quarter of a small application's start.
 WITHOUT_JSTL = "jetty.deploy.containerScanJarPattern=.*servlet-api-[^/]*[.]jar$\n"
+TEMPLATES = (*servlet_api.PAGES, ".xsp", ".ftl", ".ftlh")
 SHARED_ROOTS = ("org.apache", "org.eclipse", "com.github", "io.github", "co.uk", "uk.co")
 
 
@@ -117,7 +118,7 @@ def _has_pages(application: Path) -> bool:
             names += [name for name in archive.namelist() if name.startswith("META-INF/resources/")]
     descriptor = application / "WEB-INF/web.xml"
     is_configured = descriptor.is_file() and b"jsp" in descriptor.read_bytes().lower()
-    return is_configured or any(name.endswith((*servlet_api.PAGES, ".ftl")) for name in names)
+    return is_configured or any(name.lower().endswith(TEMPLATES) for name in names)
 
 
 def _utf16(text: str) -> memoryview:

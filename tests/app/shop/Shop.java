@@ -158,6 +158,8 @@ public class Shop extends HttpServlet {
             case "client" -> response.getWriter().print(String.join(" ", request.getRemoteAddr(), request.getRequestURL(),
                     String.valueOf(request.isSecure()), request.getHeader("X-Forwarded-Host")));
             case "keep" -> KEPT.add(new byte[(int) number(request, "mb") << 20]);
+            case "hang-at-exit" -> Runtime.getRuntime().addShutdownHook(new Thread(() -> Runaways.sleep(Long.MAX_VALUE)));
+            case "api" -> response.getWriter().print(getServletContext().getMajorVersion() + "." + getServletContext().getMinorVersion());
             case "burn-aside" -> Thread.ofPlatform().name("indexer").daemon().start(Runaways::loop);
             case "home" -> response.getWriter().print(System.getProperty("user.home"));
             case "property" -> response.getWriter().print(System.getProperty(request.getParameter("name")));

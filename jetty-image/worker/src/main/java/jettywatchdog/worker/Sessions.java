@@ -15,6 +15,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import jettywatchdog.worker.SessionTable.UnavailableException;
 import org.eclipse.jetty.http.MetaData;
 import org.eclipse.jetty.server.Handler;
@@ -106,8 +107,8 @@ final class Sessions extends Handler.Wrapper {
             Runnable saveAndSend = () -> {
                 try {
                     for (StoredSession session : sessions) {
-                        if (session.getRequests() > 1) saveAside(session);
-                        else save(session);
+                        if (session.getRequests() > 1) saveAside(session, () -> true);
+                        else save(session, () -> true);
                     }
                 } finally {
                     super.send(head, response, last, content, callback);
@@ -133,18 +134,19 @@ final class Sessions extends Handler.Wrapper {
         /** A filter may have changed a session after the last write. */
         private void saveAfterwards() {
             List<StoredSession> released = RELEASED.take();
-            if (!request.isRunaway()) released.forEach(Sessions.this::saveLater);
+            if (request.isRunaway()) released.forEach(unsaved::remove);
+            else released.forEach(Sessions.this::saveLater);
         }
     }
 
     /** Serialising a Vector, for one, needs its monitor, which another request may hold for ever. */
-    private void saveAside(StoredSession session) {
+    private void saveAside(StoredSession session, BooleanSupplier isWanted) {
         stuck.values().removeIf(Future::isDone);
-        if (stuck.containsKey(session)) {
+        if (stuck.containsKey(session) && session.isBeingSerialized()) {
             saveLater(session);
             return;
         }
-        Future<?> saving = helpers.submit(() -> save(session));
+        Future<?> saving = helpers.submit(() -> save(session, isWanted));
         if (!NativeThread.offTheClock(() -> hasEnded(saving, session))) stuck.put(session, saving);
     }
 
@@ -165,10 +167,10 @@ final class Sessions extends Handler.Wrapper {
         }
     }
 
-    private void save(StoredSession session) {
+    private void save(StoredSession session, BooleanSupplier isWanted) {
         session.getSessionManager().getContext().run(() -> {
             try {
-                session.save();
+                session.save(isWanted);
             } catch (UnavailableException e) {
                 saveLater(session);
             }
@@ -176,7 +178,8 @@ final class Sessions extends Handler.Wrapper {
     }
 
     void saveLater(StoredSession session) {
-        if (unsaved.add(session)) LockSupport.unpark(background);
+        unsaved.add(session);
+        LockSupport.unpark(background);
     }
 
     void delete(String key) {
@@ -218,8 +221,9 @@ final class Sessions extends Handler.Wrapper {
             if (isDeleted(key)) delete(key);
         }
         for (StoredSession session : List.copyOf(unsaved)) {
-            unsaved.remove(session);
-            saveAside(session);
+            // A request that is under way may have made half a change. It saves the rest with its own.
+            long uses = session.uses();
+            if (session.getRequests() == 0 && unsaved.remove(session)) saveAside(session, () -> session.uses() == uses);
         }
     }
 

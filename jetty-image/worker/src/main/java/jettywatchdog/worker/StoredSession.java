@@ -9,6 +9,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import jettywatchdog.worker.SessionCodec.UnstorableException;
 import jettywatchdog.worker.SessionTable.Row;
 import jettywatchdog.worker.SessionTable.Stamp;
@@ -37,6 +38,7 @@ final class StoredSession extends ManagedSession {
     private final Sessions sessions;
     private final long writer = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
     private final AtomicLong snapshots = new AtomicLong();
+    private final AtomicLong uses = new AtomicLong();
     private final AtomicInteger serializers = new AtomicInteger();
     private final ReentrantLock turn = new ReentrantLock();
 
@@ -123,8 +125,23 @@ final class StoredSession extends ManagedSession {
         }
     }
 
-    /** Writes the session if its bytes have changed, whether or not by setAttribute. */
-    void save() throws UnavailableException {
+    @Override
+    protected void use() {
+        super.use();
+        uses.incrementAndGet();
+    }
+
+    /** How many requests have taken it up. */
+    long uses() {
+        return uses.get();
+    }
+
+    /**
+     * Writes the session if its bytes have changed, whether or not by setAttribute.
+     *
+     * @param isWanted is asked once the bytes are there
+     */
+    void save(BooleanSupplier isWanted) throws UnavailableException {
         if (isInvalidOrInvalidating() || isBlank()) return;
         if (sessions.table.isDown()) throw new UnavailableException();
         long snapshot = snapshots.incrementAndGet();
@@ -142,7 +159,7 @@ final class StoredSession extends ManagedSession {
         }
         awaitTurn();
         try {
-            if (snapshot < newestSnapshot || isInvalidOrInvalidating()) return;
+            if (snapshot < newestSnapshot || !isWanted.getAsBoolean() || isInvalidOrInvalidating()) return;
             newestSnapshot = snapshot;
             if (bytes == null) removeRow(); // An older state must not come back.
             else write(bytes, snapshot);

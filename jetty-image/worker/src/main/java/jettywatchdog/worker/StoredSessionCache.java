@@ -27,9 +27,16 @@ final class StoredSessionCache extends DefaultSessionCache {
 
     @Override
     public ManagedSession get(String id) throws Exception {
-        if (doGet(id) instanceof StoredSession cached) refresh(cached);
-        else load(id);
+        bringUpToDate(id);
         return super.get(id);
+    }
+
+    /** Jetty also calls from another application's request, with that one's class loader. */
+    private void bringUpToDate(String id) {
+        _context.run(() -> {
+            if (doGet(id) instanceof StoredSession cached) refresh(cached);
+            else load(id);
+        });
     }
 
     private void load(String id) {
@@ -68,7 +75,7 @@ final class StoredSessionCache extends DefaultSessionCache {
     /** Applications that share a cookie share the id, and Jetty changes or ends it in all of them. */
     @Override
     public ManagedSession renewSessionId(String oldId, String newId, String oldExtendedId, String newExtendedId) throws Exception {
-        if (doGet(oldId) == null) load(oldId);
+        bringUpToDate(oldId);
         return super.renewSessionId(oldId, newId, oldExtendedId, newExtendedId);
     }
 
@@ -83,7 +90,7 @@ final class StoredSessionCache extends DefaultSessionCache {
 
     @Override
     public ManagedSession delete(String id) throws Exception {
-        if (doGet(id) == null) load(id);
+        if (doGet(id) == null) bringUpToDate(id);
         // A copy that expires in an outage may be stale, and its row alive. The sidecar removes expired rows.
         if (doGet(id) instanceof StoredSession session && !(sessions.table.isDown() && session.isExpiredAt(System.currentTimeMillis()))) {
             session.leaveRow();
@@ -97,7 +104,7 @@ final class StoredSessionCache extends DefaultSessionCache {
         Set<String> expired = new HashSet<>();
         for (String id : candidates) {
             if (!(doGet(id) instanceof StoredSession session)) continue;
-            _context.run(() -> refresh(session));
+            bringUpToDate(id);
             if (session.isExpiredAt(System.currentTimeMillis())) expired.add(id);
             else session.restartTimer();
         }
