@@ -3,7 +3,7 @@
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
 
-.PHONY: up images test test-full soak timings lint lock docker python
+.PHONY: up images test test-full soak bench lint lock docker python
 
 up: images
 	docker compose up $(ARGS)
@@ -21,8 +21,8 @@ test-full: test
 soak: python images
 	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)
 
-timings: python images
-	$(BIN)/pytest -s tests/e2e/timings.py $(ARGS)
+bench: python images
+	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
 
 # javac's and gcc's warnings are errors in the images' builds.
 lint: python

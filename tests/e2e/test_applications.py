@@ -104,7 +104,7 @@ def test_published_applications_work_through_a_replacement(new_stack, tmp_path):
     assert json.loads(guest.text("/stock")) == ["tea"]
     replace_the_worker_of(guest)
     assert json.loads(guest.text("/visit")) == {"visits": 2}
-    assert "<title>Hawtio</title>" in stack.request("/hawtio/login").text
+    assert "<title>Hawtio</title>" in stack.request("/hawtio/").text
     vendor = "/hawtio/jolokia/read/java.lang:type=Runtime/SpecVersion"
     assert json.loads(stack.request(vendor).text)["value"] == "21"
 

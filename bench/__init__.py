@@ -1,0 +1,1 @@
+"""The product beside its alternatives. docs/measurements.md has the method."""

@@ -1,0 +1,34 @@
+"""Runs the parts that are named, or all of them, and prints medians, ranges and ratios."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from bench import records, recovery, sidecar, starts, throughput
+from bench.rig import Rig
+
+PARTS = {
+    "recovery": recovery.short_bystanders,
+    "recovery-idle": recovery.no_bystanders,
+    "recovery-long": recovery.long_bystanders,
+    "recovery-default": recovery.default_timings,
+    "hundred": recovery.hundred_replacements,
+    "starts": starts.run,
+    "throughput": throughput.run,
+    "sidecar": sidecar.run,
+    "records": records.run,
+}
+
+parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+parser.add_argument("--rounds", type=int, default=5)
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - PARTS.keys():
+    parser.error(f"no such part: {', '.join(unknown)}")
+
+with tempfile.TemporaryDirectory() as folder:
+    rig = Rig(Path(folder), arguments.rounds)
+    for part in arguments.parts or PARTS:
+        print(f"\n## {part}", flush=True)
+        with rig.ends:
+            PARTS[part](rig)

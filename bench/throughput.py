@@ -1,0 +1,85 @@
+"""Requests a second through Apache to one JVM, and what each costs that JVM."""
+
+import re
+import time
+from dataclasses import dataclass
+
+from bench.clients import get, when
+from bench.figures import Figures
+from bench.rig import PEERS
+from harness.stack import LEDGER
+from harness.stack import run as command
+
+LOADS = {
+    "14 B": ("/do/text?size=14", []),
+    "64 KB": ("/do/text?size=65536", []),
+    "10 MB": ("/do/text?size=10000000", []),
+    "1 MB uploads": ("/do/work", ["--script=/peers/upload.lua"]),
+}
+SESSIONS = {"Session writes": ("/do/visit", ["--script=/peers/sessions.lua"])}
+SECONDS = 3
+WARM_UP = 25
+
+
+@dataclass
+class Contender:
+    apache: str  # Its address.
+    jvm: str
+
+
+def run(rig):
+    stack = rig.stack(POOL_SIZE=1, override={"ledger": LEDGER})
+    network, war = (
+        f"{stack.project}_default",
+        f"--volume={rig.shop}/ROOT.war:/base/webapps/ROOT.war:ro",
+    )
+    rig.docker.connect_container_to_network(stack.name("apache"), network)
+    client = rig.start(f"--network={network}", f"--volume={PEERS}:/peers:ro", rig.image("wrk"))
+
+    def peer(image, proxy, *options):
+        jvm = rig.start(f"--network={network}", "--memory=1g", war, *options, rig.image(image))
+        apache = rig.start(
+            *(f"--network={network}", f"--volume={PEERS}:/peers:ro", "--entrypoint=apache2"),
+            f"--env=BACKEND={rig.address(jvm, network)}",
+            *("jetty-watchdog/apache", "-f", "/peers/httpd.conf", "-DFOREGROUND", f"-D{proxy}"),
+        )
+        contender = Contender(rig.address(apache, network), jvm)
+        when(lambda: get((contender.apache, 8080), "/do/work")[0] == 200)
+        return contender
+
+    def measure(contender, load, seconds):
+        path, options = load
+        cpu, _ = rig.usage(contender.jvm)
+        url = f"http://{contender.apache}:8080{path}"
+        wrk = ["wrk", "--threads=1", "--connections=16", f"--duration={seconds}s", "--timeout=30s"]
+        report = command("docker", "exec", client, *wrk, *options, url).stdout
+        assert "Non-2xx" not in report and "Socket errors" not in report, report
+        count = int(re.search(r"(\d+) requests in", report)[1])
+        rate = float(re.search(r"Requests/sec: +(\S+)", report)[1])
+        return rate, 1e6 * (rig.usage(contender.jvm)[0] - cpu) / count
+
+    def compare(loads, contenders):
+        for contender in contenders.values():
+            for index, load in enumerate(loads.values()):
+                measure(contender, load, SECONDS if index else WARM_UP)
+        for _ in range(rig.rounds):
+            for label, load in loads.items():
+                for name, contender in contenders.items():
+                    rate, cpu = measure(contender, load, SECONDS)
+                    figures.add(name, {f"{label}, a second": rate, f"{label}, JVM's µs each": cpu})
+
+    product = Contender(stack.address(stack.name("apache"), "default"), min(stack.workers()))
+    contenders = {
+        "jetty-watchdog": product,
+        "Tomcat, mod_jk": peer("tomcat", "JK"),
+        "Stock Jetty, mod_proxy_http": peer("jetty", "HTTP"),
+    }
+    figures = Figures()
+    get((product.apache, 8080), "/do/work")
+    time.sleep(16)  # Until a worker has started all of its own threads.
+    for name, contender in contenders.items():
+        figures.add(name, {"Private memory, idle, MiB": rig.usage(contender.jvm)[1]})
+    compare(LOADS, contenders)
+    stored = peer("jetty", "HTTP", "--env=MORE=/base/jdbc.ini")
+    compare(SESSIONS, {"jetty-watchdog": product, "Stock Jetty, JDBC store": stored})
+    figures.show()
