@@ -3,20 +3,26 @@
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
 
-.PHONY: up images test test-full soak bench lint lock docker python
+.PHONY: up swarm-up images test test-full test-swarm soak bench lint lock docker python
 
 up: images
 	docker compose up $(ARGS)
+
+swarm-up: images
+	scripts/swarm-up.sh $(STACK)
 
 images: docker
 	docker compose build
 
 test: lint images
-	$(BIN)/pytest -m 'not slow and not long' $(ARGS)
+	$(BIN)/pytest -m 'not slow and not long and not nodes' $(ARGS)
 
 test-full: test
 	$(BIN)/pytest -m slow $(ARGS)
 	$(BIN)/pytest -m long --numprocesses 3 --dist worksteal $(ARGS)
+
+test-swarm: python images
+	$(BIN)/pytest tests/e2e/test_swarm.py tests/e2e/test_swarm_nodes.py $(ARGS)
 
 soak: python images
 	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)

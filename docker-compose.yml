@@ -45,6 +45,7 @@ services:
       net.ipv4.tcp_keepalive_time: 10
       net.ipv4.tcp_keepalive_intvl: 5
       net.ipv4.tcp_keepalive_probes: 6
+      net.ipv4.tcp_retries2: 8 # About 100 s, in place of 15 minutes.
 
   jetty:
     <<: *service
@@ -129,6 +130,7 @@ services:
     healthcheck: {disable: true}
     cap_add: [DAC_OVERRIDE] # To read WEBAPPS, whoever owns it.
     network_mode: none
+    tmpfs: [/tmp]
     environment:
       WEBAPPS: ${WEBAPPS:-}
       DATA_DIRS: ${DATA_DIRS:-}

@@ -14,6 +14,7 @@ FROM httpd
 COPY --from=build /src/.libs/mod_pool.so /usr/lib/apache2/modules/
 COPY httpd.conf site.conf error-pages.conf workers.properties entrypoint.sh /etc/watchdog/
 RUN chmod -R a+rX /etc/watchdog && mkdir /var/empty
+ENV STATUS_HOST=balancer
 USER www-data
 # httpd's graceful stop, which lets the requests in flight finish.
 STOPSIGNAL SIGWINCH

@@ -19,6 +19,8 @@ prepare() {
     apache2 -f /etc/watchdog/httpd.conf -t 2>&1
 }
 
+# Swarm gives a task its name only once it has started.
+until getent hosts "$STATUS_HOST" >/dev/null; do sleep 0.1; done
 known=$(watched)
 prepare
 while sleep 1; do

@@ -9,13 +9,16 @@ refuse() {
 
 [[ -f /run/secrets/shelf ]] || refuse 'This pool has no secrets. Mount its secrets volume in the init service too, at /secrets/POOL.'
 shelf=/releases/$(</run/secrets/shelf)
-[[ ! -f $shelf/pauses/$HOSTNAME ]] || sleep "$(<"$shelf/pauses/$HOSTNAME")"
+# WORKER_NAME and RELEASE are set only on Swarm.
+pause=$shelf/pauses/${WORKER_NAME:-$HOSTNAME}
+[[ ! -f $pause ]] || sleep "$(<"$pause")"
 
 if [[ -d /opt/release ]]; then
     release=/opt/release
 elif [[ ${WEBAPPS:-} =~ [^[:space:]] ]]; then
     link=$shelf/trials/$HOSTNAME
     [[ -L $link ]] || link=$shelf/current
+    [[ -z ${RELEASE:-} ]] || link=/releases/$RELEASE
     release=$(readlink -e "$link") ||
         refuse 'WEBAPPS holds no application for this pool. A pool NAME serves NAME.war, and jetty serves all others.'
 else

@@ -7,4 +7,5 @@ read -r process last_pass ready </tmp/jetty-watchdog.health
 read -r now _ </proc/uptime
 age=$((${now%.*} - last_pass))
 [ "$age" -lt 35 ] || kill -KILL "$process"
-[ "$age" -lt 15 ] && [ "$ready" = True ]
+# Swarm ends an unhealthy task, so there it is enough to be alive.
+[ "$age" -lt 15 ] && { [ "$ready" = True ] || [ -n "${SWARM_STACK:-}" ]; }

@@ -1,7 +1,10 @@
 """Talks to mod_jk, through its status worker and the file that Apache starts from."""
 
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import requests
@@ -10,7 +13,8 @@ from jetty_watchdog.files import write_whole
 from jetty_watchdog.model import Container, Slot
 from jetty_watchdog.site import Pool
 
-STATUS_URL = "http://balancer:8081/status"
+STATUS_URL = "http://{}:8081/status"
+PATIENCE = 1, 3  # To connect, and for the answer.
 FOLDER = Path("/run/balancer")
 ACTIVE, STOPPED = 0, 2
 
@@ -29,46 +33,77 @@ def file_of(pool: Pool) -> Path:
 
 class Balancer:
     def __init__(self, password: str) -> None:
-        self._hung_until = 0.0
-        self._http = requests.Session()
-        self._http.auth = ("sidecar", password)
-        self._http.trust_env = False  # Docker can put a proxy into every container's environment.
+        self._password = password
+        self._http = self._session()
+        self._apaches: Collection[str] = ()
+        self._hung: set[str] = set()
 
-    def slots(self, pool: Pool) -> tuple[Slot, ...]:
-        return parse_slots(self._call(pool, "show"))
+    def _session(self) -> requests.Session:
+        session = requests.Session()
+        session.auth = ("sidecar", self._password)
+        session.trust_env = False  # Docker can put a proxy into every container's environment.
+        return session
+
+    def slots(self, pool: Pool, apaches: Collection[str]) -> tuple[Slot, ...]:
+        """Those of each Apache that answers. Raises if none does."""
+        self._apaches = apaches
+        slots: list[Slot] = []
+        failure = BalancerError("none is running")
+        for apache in apaches:
+            try:
+                slots += parse_slots(self._call(apache, pool, "show"), apache)
+            except BalancerError as error:
+                failure = error
+        if not slots:
+            raise failure
+        return tuple(slots)
 
     def activate(self, pool: Pool, slot: Slot, worker: Container) -> None:
         # Separate calls, because an update that fails in part still applies the rest.
+        call = partial(self._call, slot.apache, pool, sw=slot.name)
         if slot.address != worker.address:  # Even an unchanged address drops the connections.
-            self._call(pool, "update", sw=slot.name, vahst=worker.address, vaprt=pool.port)
-        self._call(pool, "reset", sw=slot.name)
-        self._call(pool, "update", sw=slot.name, vwn=worker.id, vwa=ACTIVE)
+            call("update", vahst=worker.address, vaprt=pool.port)
+        call("reset")
+        call("update", vwn=worker.id, vwa=ACTIVE)
 
     def deactivate(self, pool: Pool, slot: Slot) -> None:
-        self._call(pool, "update", sw=slot.name, vwa=STOPPED)
+        self._call(slot.apache, pool, "update", sw=slot.name, vwa=STOPPED)
 
-    def _call(self, pool: Pool, command: str, **arguments: str | int | None) -> dict[str, str]:
+    def _call(
+        self, apache: str, pool: Pool, command: str, **arguments: str | int | None
+    ) -> dict[str, str]:
+        if apache in self._hung:
+            raise BalancerError("it has timed out")
         query = {"cmd": command, "w": name_of(pool), "mime": "prop", **arguments}
-        if time.monotonic() < self._hung_until:  # One timeout in a pass, not one for each pool.
-            raise BalancerError("it has just timed out")
         try:
-            response = self._http.get(STATUS_URL, params=query, timeout=3)
+            response = self._http.get(STATUS_URL.format(apache), params=query, timeout=PATIENCE)
             response.raise_for_status()
         except requests.RequestException as error:
             if isinstance(error, requests.Timeout):
-                self._hung_until = time.monotonic() + 0.2
+                self._hung.add(apache)
+                threading.Thread(target=self._await_answer, args=[apache], daemon=True).start()
             raise BalancerError(error) from error
         reply = parse_properties(response.content.decode("latin-1"))
         if reply.get("worker.result.type") != "OK":  # Errors come with status 200.
             raise BalancerError(reply.get("worker.result.message", "no result in the reply"))
         return reply
 
+    def _await_answer(self, apache: str) -> None:
+        """Aside from the passes, so that one that hangs delays only the first of them."""
+        with self._session() as http:
+            while apache in self._apaches:
+                with suppress(requests.RequestException):
+                    http.get(STATUS_URL.format(apache), params={"cmd": "version"}, timeout=PATIENCE)
+                    break
+                time.sleep(0.25)
+        self._hung.discard(apache)
+
 
 def parse_properties(text: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in text.splitlines())
 
 
-def parse_slots(reply: dict[str, str]) -> tuple[Slot, ...]:
+def parse_slots(reply: dict[str, str], apache: str) -> tuple[Slot, ...]:
     def slot(prefix: str) -> Slot:
         return Slot(
             name=prefix.removeprefix("worker."),
@@ -77,6 +112,7 @@ def parse_slots(reply: dict[str, str]) -> tuple[Slot, ...]:
             active=reply[f"{prefix}.activation"] == "ACT",
             failed=reply[f"{prefix}.state"].startswith("ERR"),
             connections=int(reply[f"{prefix}.connected"]),
+            apache=apache,
         )
 
     return tuple(

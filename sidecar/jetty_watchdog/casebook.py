@@ -30,8 +30,10 @@ class _Case:
 
     def is_closed_by(self, worker: Worker) -> bool:
         incident, report = self.incident, worker.reading.report
-        restarted = worker.id == incident.container and report and report.run != incident.run
-        return bool(restarted) or worker.container.replaces == incident.container
+        if worker.id == incident.container:
+            return bool(report and report.run != incident.run)
+        # In a rolling update, the worker of that name may also be its forerunner.
+        return worker.name == incident.worker and not worker.stopping
 
 
 class Casebook:
@@ -44,7 +46,7 @@ class Casebook:
 
     @property
     def pauses(self) -> dict[str, int]:
-        """By container that fails to start. Docker's own back-off forgets a slow attempt."""
+        """By worker that fails to start. Docker's own back-off forgets a slow attempt."""
         return {key: min(1 << (n - 1), LONGEST_PAUSE) for key, n in self._failed_starts.items()}
 
     def is_replacing(self, container: str) -> bool:
@@ -75,13 +77,12 @@ class Casebook:
                 self._stopped(self._cases[ending.container], ending, report, now)
             elif ending.unasked and report and report.phase is not Phase.STARTING:
                 self._crashed(ending, report, now)
-            elif ending.unasked:
+            elif ending.unasked and not ending.node_lost:
                 self._failed_to_start(ending)
 
     def _stopped(self, case: _Case, ending: Ending, report: Report | None, now: float) -> None:
-        # A draining worker exits with 0 only after it has finished every bystander.
         if case.incident.log is None:  # An action that is tried again reports again.
-            self._file(_ended(case, ending, report, ending.status == 0, now))
+            self._file(_ended(case, ending, report, ending.is_clean, now))
         if ending.by_operator:
             logger.info(f"{ending.name} was stopped by hand, so it is not replaced")
 
@@ -103,12 +104,12 @@ class Casebook:
             found_at=now,
             bystanders=report.requests,
         )
-        drained = last_resort and ending.status == 0
+        drained = last_resort and ending.is_clean
         self._file(_ended(_Case(incident, crashed=True), ending, report, drained, now))
 
     def _failed_to_start(self, ending: Ending) -> None:
         reason = ending.as_failed_start()
-        self._failed_starts[ending.container] += 1
+        self._failed_starts[ending.name] += 1
         if reason not in self._start_errors:
             self._start_errors.add(reason)
             logger.error(f"{ending.name} cannot start, and Docker keeps trying: {reason}")
@@ -133,10 +134,11 @@ class Casebook:
     def follow(self, snapshot: Snapshot) -> None:
         """A case stays open while its worker is on the way out or its successor on the way in."""
         workers = snapshot.workers
-        live = {key for w in workers if w.member for key in (w.id, w.container.replaces)}
-        self._cases = {key: case for key, case in self._cases.items() if key in live}
-        for key in self._failed_starts.keys() - {w.id for w in workers if w.member and not w.ready}:
-            del self._failed_starts[key]
+        live = {worker.name for worker in workers if worker.member}
+        self._cases = {key: c for key, c in self._cases.items() if c.incident.worker in live}
+        unready = {worker.name for worker in workers if worker.member and not worker.ready}
+        for name in self._failed_starts.keys() - unready:
+            del self._failed_starts[name]
         if snapshot.whole:
             self._start_errors.clear()
 

@@ -49,6 +49,7 @@ def parser() -> argparse.ArgumentParser:
     add(services.dashboard)
     add(services.init)
     add(services.bake)
+    add(services.swarm)
     add(services.stage)
     deploy = add(services.deploy)
     deploy.add_argument("--check", action="store_true", help="only see that it can")

@@ -6,21 +6,16 @@ from collections.abc import Callable, Mapping
 
 from loguru import logger
 
-from jetty_watchdog import control
-from jetty_watchdog.clone import Json
+from jetty_watchdog.control import PAUSED
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.keeper import Keeper
+from jetty_watchdog.model import Json
 
-PAUSED = control.FOLDER / "paused"  # A file, so that a restart of the sidecar does not resume.
 PATIENCE = 15
 
 
 class Desk:
     def __init__(self, keepers: Mapping[str, Keeper], wake: Callable[[], None]) -> None:
-        self.commands: dict[str, Callable[..., object]] = {
-            command.__name__: command
-            for command in (self.status, self.replace, self.pause, self.resume, self.release)
-        }
         self._keepers = keepers
         self._wake = wake
         self._passes = threading.Condition()

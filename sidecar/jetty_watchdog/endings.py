@@ -28,6 +28,12 @@ class Ending:
     by_operator: bool = False  # The operator told it to stop while the sidecar did.
     oom_killed: bool = False
     pool: str = MAIN_POOL
+    node_lost: bool = False  # Then the status is not known.
+
+    @property
+    def is_clean(self) -> bool:
+        """A draining worker exits with 0 only after it has finished every bystander."""
+        return self.status == 0 and not self.node_lost
 
     @property
     def log_without_secrets(self) -> str:
@@ -36,6 +42,8 @@ class Ending:
 
     def as_crash(self) -> tuple[Cause, str]:
         """For a worker that was serving."""
+        if self.node_lost:
+            return Cause.NODE_LOST, "Swarm has lost touch with its node"
         if self.oom_killed:
             return Cause.OOM_KILLED, "the kernel killed it at its cap; raise WORKER_MEMORY"
         if self.status == 3 and OUT_OF_HEAP in self.log:

@@ -9,8 +9,8 @@ from psycopg2.extensions import connection as Connection
 from psycopg2.extras import RealDictCursor
 
 from jetty_watchdog import schema
-from jetty_watchdog.clone import Json
 from jetty_watchdog.errors import UnreachableError
+from jetty_watchdog.model import Json
 from jetty_watchdog.overrun import Overrun
 
 OUTLINE = "id, occurred_at, pool, worker, cause, kind, culprit, summary, bystanders, lost, seconds"

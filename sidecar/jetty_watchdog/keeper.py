@@ -1,25 +1,21 @@
 """One pool's share of a pass: observe, plan, act, and tell."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jetty_watchdog import balancer, overview
 from jetty_watchdog.alerts import Alerts
 from jetty_watchdog.balancer import Balancer
 from jetty_watchdog.casebook import Casebook
-from jetty_watchdog.clone import Json
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.events import Events
 from jetty_watchdog.incident import Incident
 from jetty_watchdog.log import Outage
-from jetty_watchdog.model import Container, Reading, Row, Slot, Snapshot, Worker, fault_of
+from jetty_watchdog.model import Container, Json, Reading, Row, Slot, Snapshot, Worker, fault_of
 from jetty_watchdog.notebook import Notebook
+from jetty_watchdog.orchestrator import Listing, Orchestrator, Wake
 from jetty_watchdog.policy import Action, Activate, Deactivate, Kill, Replace, StartClone, plan
 from jetty_watchdog.probe import Probes
-from jetty_watchdog.releases.rollout import Rollout
-from jetty_watchdog.releases.shelf import Shelf
-from jetty_watchdog.replacer import Replacer
 from jetty_watchdog.site import Pool
 from jetty_watchdog.stall import Streak
 from jetty_watchdog.store import Store
@@ -34,23 +30,11 @@ RETRY = 0.25
 class Shared:
     """What the pools have in common."""
 
-    network_id: str
+    orchestrator: Orchestrator
     balancer: Balancer
-    events: Events
-    replacer: Replacer
     store: Store
     alerts: Alerts
-    wake: Callable[[], None]
-
-
-@dataclass(frozen=True)
-class Listing:
-    """What one pass has learnt about all pools."""
-
-    containers: Sequence[Container]
-    in_hand: frozenset[str]
-    flags: tuple[Row, ...]
-    paused: bool
+    wake: Wake
 
 
 class Keeper:
@@ -60,7 +44,6 @@ class Keeper:
         self.snapshot = Snapshot((), None)
         self.condemned: set[str] = set()  # By run.
         self._shared = shared
-        self._shelf = Shelf(pool)
         self._casebook = Casebook(self, self.probes.last_heard)
         self._story = Story(self._casebook, time.monotonic())
         self._notebook = Notebook(pool.name, shared.store)
@@ -73,9 +56,9 @@ class Keeper:
         )
         self._volume_outage = Outage("A shared volume", "a restart may lose the sidecar's work")
 
-    def tend(self, listing: Listing) -> float:
+    def tend(self, listing: Listing, flags: Sequence[Row], paused: bool) -> float:
         """Returns how long the next pass can wait if nothing happens."""
-        snapshot = self.snapshot = self._observe(listing)
+        snapshot = self.snapshot = self._observe(listing, flags, paused)
         now = time.monotonic()
         self._streak = self._streak.after(snapshot, now)
         actions = plan(snapshot, stalled=self._streak.pausing(snapshot.size, now))
@@ -91,21 +74,15 @@ class Keeper:
         self._streak = self._streak.after_replacing(going, now)
         self._suspects.see(snapshot)
         self.probes.relay.suspect(self._suspects.methods)
-        self._tell(snapshot, actions, self._shared.events.take_endings(self.pool.name), now)
+        self._tell(snapshot, actions, self._shared.orchestrator.take_endings(self.pool.name), now)
         self._remember(snapshot)
         before, self._actions = self._actions, actions
         return _pause_after(snapshot, actions, before)
 
-    def _observe(self, listing: Listing) -> Snapshot:
+    def _observe(self, listing: Listing, flags: Sequence[Row], paused: bool) -> Snapshot:
         containers = [each for each in listing.containers if each.pool == self.pool.name]
         readings = self.probes.read(containers)
         self.condemned &= {each.report.run for each in readings.values() if each.report}
-        rollout = Rollout.of(self._shelf)
-        on_trial: set[str] = set()
-        if rollout and rollout.network == self._shared.network_id and not rollout.accepted:
-            on_trial = set(rollout.new)
-        elif self._shelf.is_staged and not rollout:
-            on_trial = {container.name for container in containers if container.is_only_created}
 
         def worker(container: Container) -> Worker:
             reading = readings.get(container.id, Reading())
@@ -113,21 +90,26 @@ class Keeper:
             return Worker(
                 container,
                 reading,
-                tuple(flag for flag in listing.flags if (flag.container, flag.pool) == own),
-                in_hand=container.name in listing.in_hand,
-                terminated=self._shared.events.sigterms(container.id) > 0,
+                tuple(flag for flag in flags if (flag.container, flag.pool) == own),
+                in_hand=container.id in listing.in_hand,
+                terminated=container.id in listing.terminated,
                 condemned=bool(reading.report and reading.report.run in self.condemned),
-                on_trial=container.name in on_trial,
+                on_trial=container.id in listing.on_trial,
                 fault=fault_of(container, listing.containers),
             )
 
+        slots = self._slots(listing.apaches)
         return Snapshot(
-            tuple(map(worker, containers)), self._slots(), listing.paused, bool(rollout)
+            tuple(map(worker, containers)),
+            slots,
+            paused,
+            deploying=self.pool.name in listing.deploying,
+            silent_apaches=len(set(listing.apaches) - {slot.apache for slot in slots or ()}),
         )
 
-    def _slots(self) -> tuple[Slot, ...] | None:
+    def _slots(self, apaches: Sequence[str]) -> tuple[Slot, ...] | None:
         try:
-            return self._shared.balancer.slots(self.pool)
+            return self._shared.balancer.slots(self.pool, apaches)
         except balancer.BalancerError as error:
             self._apache_outage.failed(error)
             return None
@@ -138,12 +120,8 @@ class Keeper:
                 self._shared.balancer.deactivate(self.pool, slot)
             case Activate(slot, worker):
                 self._shared.balancer.activate(self.pool, slot, worker.container)
-            case Replace(worker, drain=drain):
-                self._shared.replacer.replace(worker.container, drain)
-            case Kill(worker):
-                self._shared.replacer.kill(worker.container)
-            case StartClone(worker):
-                self._shared.replacer.start(worker.container)
+            case Replace() | Kill() | StartClone():
+                self._shared.orchestrator.carry_out(action)
 
     def _tell(
         self, snapshot: Snapshot, actions: Sequence[Action], endings: Iterable[Ending], now: float
@@ -157,11 +135,7 @@ class Keeper:
 
     def _remember(self, snapshot: Snapshot) -> None:
         try:
-            if snapshot.slots is not None:
-                balancer.save(self.pool, snapshot.slots)
-            if any(worker.ready for worker in snapshot.workers):
-                self._shelf.mark_started()
-            self._shelf.set_pauses(self._casebook.pauses)
+            self._shared.orchestrator.remember(self.pool, snapshot, self._casebook.pauses)
             self._volume_outage.worked()
         except OSError as error:
             self._volume_outage.failed(error)
@@ -180,6 +154,7 @@ class Keeper:
             self._actions,
             self.probes.relay.news.quarantine,
             self._overruns.by_kind,
+            self._casebook.pauses,
             time.monotonic(),
         )
 
@@ -192,4 +167,4 @@ def _pause_after(snapshot: Snapshot, actions: Sequence[Action], before: Sequence
     )
     if changes:
         return RETRY if changes == earlier else 0
-    return RETRY if snapshot.slots is None else SWEEP
+    return RETRY if snapshot.slots is None or snapshot.silent_apaches else SWEEP

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 import traceback
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from loguru import logger
 
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 TEXT = "{time:HH:mm:ss.SSS} <level>{level: <8}</level> {message}"
 
 
-def configure(style: str = "") -> None:
+def configure(style: str = "", stream: TextIO | None = None) -> None:
     """`style` is the setting LOG_FORMAT."""
     logger.configure(
         handlers=[
             {
-                "sink": sys.stdout,
+                "sink": stream or sys.stdout,
                 "format": _as_json if style.lower() == "json" else TEXT,
                 "diagnose": False,  # It would print variables, and secrets with them.
                 "backtrace": False,

@@ -1,41 +1,38 @@
 """The sidecar. Events only wake its loop; every pass starts from what is there."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
 from typing import NoReturn
 
 from loguru import logger
 
-from jetty_watchdog import control, engine, health, settings
+from jetty_watchdog import control, docker_api, health, hints, settings
 from jetty_watchdog.alerts import Alerts
 from jetty_watchdog.balancer import Balancer
+from jetty_watchdog.compose.project import Project
 from jetty_watchdog.desk import Desk
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.events import Events
-from jetty_watchdog.keeper import RETRY, Keeper, Listing, Shared
+from jetty_watchdog.keeper import RETRY, Keeper, Shared
 from jetty_watchdog.log import Outage
-from jetty_watchdog.releases import snapshot
-from jetty_watchdog.releases.deploy import Deployer
-from jetty_watchdog.replacer import Replacer
-from jetty_watchdog.site import Pool, Site
+from jetty_watchdog.orchestrator import Orchestrator, Wake
+from jetty_watchdog.site import Site
 from jetty_watchdog.store import Store
+from jetty_watchdog.swarm.cluster import Cluster
 from jetty_watchdog.webhook import Webhook
+
+
+def find_orchestrator(wake: Wake) -> Orchestrator:
+    return Cluster(stack, wake) if (stack := hints.stack()) else Project(wake)
 
 
 class Sidecar:
     def __init__(self) -> None:
         self._woken = threading.Event()
         wake = self._woken.set
-        self._engine = engine.Engine()
-        self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._engine.project)
-        events = Events(self._engine, wake)
+        self._orchestrator = find_orchestrator(wake)
+        self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._orchestrator.project)
         site = Site.read()
         self._shared = Shared(
-            self._engine.network_id,
+            self._orchestrator,
             Balancer(site.balancer),
-            events,
-            Replacer(self._engine, events, wake),
             Store(site, wake),
             Alerts(self._webhook.send),
             wake,
@@ -46,15 +43,13 @@ class Sidecar:
         self._has_been_whole = False
 
     def run(self) -> NoReturn:
-        health.stand_by()
+        self._orchestrator.stand_by()
         health.beat(ready=False)
-        logger.info(f"Watching the pool of {self._engine.project}")
+        logger.info(f"Watching the pool of {self._orchestrator.project}")
         self._follow_site()
-        _in_background(self._shared.events.follow)
-        _in_background(self._shared.store.follow)
-        _in_background(self._webhook.follow)
-        _in_background(snapshot.watch)
-        _in_background(control.serve, self._desk.commands)
+        for part in (self._orchestrator, self._shared.store, self._webhook):
+            threading.Thread(target=part.follow, daemon=True).start()
+        control.serve({name: getattr(self._desk, name) for name in control.COMMANDS})
         # If a replacement was interrupted, only the database still knows its cause.
         self._shared.store.has_read.wait(2)
         while True:
@@ -68,32 +63,26 @@ class Sidecar:
         """
         number = self._desk.begin_pass()
         self._follow_site()
-        # Read first: an action that ends while Docker is listing must still count as under way.
-        in_hand, flags = self._shared.replacer.in_hand(), self._shared.store.flags
+        keepers = list(self._keepers.values())
+        flags, paused = self._shared.store.flags, self._desk.paused
         try:
-            listing = Listing(
-                self._engine.workers(self._keepers), in_hand, flags, self._desk.paused
-            )
-        except engine.ERRORS as error:
+            listing = self._orchestrator.look([keeper.pool for keeper in keepers])
+        except docker_api.ERRORS as error:
             self._docker_outage.failed(error)
             return RETRY
         self._docker_outage.worked()
-        keepers = list(self._keepers.values())
         pauses = []
         for keeper in keepers:
             with logger.contextualize(pool=keeper.pool.name):
-                pauses.append(keeper.tend(listing))
+                pauses.append(keeper.tend(listing, flags, paused))
 
         status = {
-            "project": self._engine.project,
-            "paused": listing.paused,
+            "project": self._orchestrator.project,
+            "paused": paused,
             "pools": sorted((keeper.overview() for keeper in keepers), key=lambda p: p["name"]),
         }
         self._desk.end_pass(number, status)
         self._shared.store.publish(tuple(w for k in keepers for w in k.snapshot.workers), status)
-        for keeper in keepers:
-            if keeper.snapshot.deploying:
-                _in_background(self._finish_deploy_if_abandoned, keeper.pool)
         self._has_been_whole |= all(keeper.snapshot.whole for keeper in keepers)
         health.beat(ready=self._has_been_whole)
         return min(pauses)
@@ -109,15 +98,3 @@ class Sidecar:
                 self._keepers.pop(name).probes.read([])
         for name in pools.keys() - self._keepers.keys():
             self._keepers[name] = Keeper(pools[name], self._shared)
-        self._shared.events.pools = pools.keys()
-
-    def _finish_deploy_if_abandoned(self, pool: Pool) -> None:
-        try:
-            with suppress(*engine.ERRORS, OSError):  # The next pass tries again.
-                Deployer(self._engine, pool).finish_abandoned()
-        except SetupError as error:
-            logger.error(str(error))
-
-
-def _in_background(task: Callable[..., None], *arguments: object) -> None:
-    threading.Thread(target=task, args=arguments, daemon=True).start()

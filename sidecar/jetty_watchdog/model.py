@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
+from typing import Any
 
 from jetty_watchdog.overrun import Overrun
 from jetty_watchdog.site import MAIN_POOL
+
+Json = dict[str, Any]
 
 MARK = ".dead"
 
@@ -30,6 +34,7 @@ class Cause(StrEnum):
     OOM_KILLED = "oom killed"
     KILLED = "killed"
     EXITED = "exited"
+    NODE_LOST = "node lost"
 
 
 REASONS = {
@@ -45,12 +50,14 @@ class Container:
 
     id: str  # The short form, which is also its host name and its route.
     name: str  # Without the mark.
-    state: str
+    state: str  # Docker's, or "scheduled" for a Swarm task that has no process yet.
     address: str | None = None
     marked: bool = False  # The sidecar has begun to replace it.
     replaces: str | None = None  # The id of the container that it was cloned from.
     pool: str = MAIN_POOL
     volumes: frozenset[tuple[str, str]] = frozenset()  # Those that no two pools may share, by path.
+    refilled: bool = False  # Swarm starts another in its place, however it ends.
+    fault: str | None = None  # Why Swarm cannot start it.
 
     @property
     def name_in_docker(self) -> str:
@@ -74,7 +81,7 @@ def fault_of(container: Container, all_workers: Iterable[Container]) -> str | No
             return (
                 f"it shares {path} with the pool {other.pool}. Give it a volume of its own there."
             )
-    return None
+    return container.fault
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,7 @@ class Slot:
     active: bool = False
     failed: bool = False
     connections: int = 0
+    apache: str = ""  # Each has a list of its own.
 
 
 @dataclass(frozen=True)
@@ -184,7 +192,8 @@ class Worker:
 
     @property
     def leaving(self) -> bool:
-        return self.container.marked or self.in_hand
+        """A task can bear no mark, so it is by its drain that the next sidecar knows."""
+        return self.container.marked or self.in_hand or (self.container.refilled and self.stopping)
 
     @property
     def barred(self) -> bool:
@@ -201,7 +210,7 @@ class Worker:
         if self.container.state == "created":
             return self.container.replaces is not None
         booting = self.running and self.phase in (None, Phase.STARTING) and not self.stopping
-        return booting or self.container.state == "restarting"
+        return booting or self.container.state in ("restarting", "scheduled")
 
     @property
     def member(self) -> bool:
@@ -234,9 +243,15 @@ class Worker:
 @dataclass(frozen=True)
 class Snapshot:
     workers: tuple[Worker, ...]
-    slots: tuple[Slot, ...] | None  # None while Apache does not answer.
+    slots: tuple[Slot, ...] | None  # None while no Apache answers.
     paused: bool = False  # By the operator: no replacement may begin.
     deploying: bool = False
+    silent_apaches: int = 0
+
+    @property
+    def lists(self) -> list[list[Slot]]:
+        """The slots of each Apache that answers."""
+        return [list(each) for _, each in groupby(self.slots or (), lambda slot: slot.apache)]
 
     @property
     def size(self) -> int:
@@ -245,8 +260,11 @@ class Snapshot:
 
     @property
     def in_rotation(self) -> tuple[Worker, ...]:
-        active = [slot for slot in self.slots or () if slot.active]
-        return tuple(worker for worker in self.workers if any(map(worker.is_in, active)))
+        return self._listed_in(self.slots or ())
+
+    def _listed_in(self, slots: Iterable[Slot]) -> tuple[Worker, ...]:
+        active = {(slot.route, slot.address) for slot in slots if slot.active}
+        return tuple(w for w in self.workers if (w.id, w.container.address) in active)
 
     @property
     def whole(self) -> bool:
@@ -256,4 +274,7 @@ class Snapshot:
         due = sum(
             w.member or (w.container.state == "created" and not w.barred) for w in self.workers
         )
-        return sum(worker.ready for worker in self.in_rotation) >= min(due, len(self.slots))
+        return all(
+            sum(worker.ready for worker in self._listed_in(slots)) >= min(due, len(slots))
+            for slots in self.lists
+        )

@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-from jetty_watchdog.clone import Json
-from jetty_watchdog.model import Snapshot, Worker
+from jetty_watchdog.model import Json, Snapshot, Worker
 from jetty_watchdog.policy import Action, Wait
 from jetty_watchdog.relay import Entry
 from jetty_watchdog.site import Pool
@@ -36,6 +35,7 @@ def of_pool(
     actions: Sequence[Action],
     quarantine: Iterable[Entry],
     overruns: Mapping[str, int],
+    failing_to_start: Container[str],
     now: float,
 ) -> Json:
     serving = {worker.id for worker in snapshot.in_rotation if worker.ready}
@@ -52,7 +52,7 @@ def of_pool(
         "limit": reports[0].limit if reports else None,
         "rules": reports[0].rules if reports else (),
         "workers": workers,
-        "waiting": list(_waits(snapshot, actions)),
+        "waiting": list(dict.fromkeys(_waits(snapshot, actions, failing_to_start))),
         "overruns": dict(overruns),
         "quarantine": [
             {
@@ -102,9 +102,13 @@ def _state(worker: Worker, in_rotation: bool) -> str:
     return "stopped"
 
 
-def _waits(snapshot: Snapshot, actions: Sequence[Action]) -> Iterator[str]:
+def _waits(
+    snapshot: Snapshot, actions: Sequence[Action], failing_to_start: Container[str]
+) -> Iterator[str]:
     if snapshot.slots is None:
         yield "Apache does not answer, so its worker list cannot change"
+    elif snapshot.silent_apaches:
+        yield f"{snapshot.silent_apaches} of the Apaches cannot be given the worker list"
     if snapshot.deploying:
         yield "A deploy is under way"
     for action in actions:
@@ -112,7 +116,9 @@ def _waits(snapshot: Snapshot, actions: Sequence[Action]) -> Iterator[str]:
             yield f"{action.worker.name} {action.reason}"
     for worker in snapshot.workers:
         report = worker.reading.report
-        if worker.container.state == "restarting":
+        if worker.container.state == "restarting" or (
+            worker.starting and worker.name in failing_to_start
+        ):
             yield f"{worker.name} has ended, and Docker will restart it"
         elif worker.starting:
             yield f"{worker.name} is starting"

@@ -1,6 +1,6 @@
 """Every decision about the pool: a pure function from a snapshot to actions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from jetty_watchdog.model import Cause, Death, Phase, Slot, Snapshot, Worker
@@ -70,8 +70,9 @@ def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
     has_room = any(not slot.active for slot in snapshot.slots or ())
     # A silent worker is coming too: it answers again, or it is replaced.
     coming = {w.name for w in workers if w.member and (has_room or not w.ready)} - serving
-    # Workers that the operator has added are not out for replacement.
-    out = coming & {w.name for w in workers if w.leaving or w.container.replaces}
+    # Workers that the operator has added are not out for replacement. On Swarm nothing tells them.
+    successors = {w.name for w in workers if w.container.replaces or w.container.refilled}
+    out = coming & (successors | {w.name for w in workers if w.leaving})
 
     # The frozen first, so that the others' turns take account of them.
     for worker in sorted(workers, key=lambda worker: not worker.frozen):
@@ -85,9 +86,9 @@ def _replacements(snapshot: Snapshot, stalled: bool) -> Iterator[Action]:
         if death is None or not worker.member:  # One that the operator stops is not a member.
             continue
 
-        if snapshot.paused and not container.marked:
+        if snapshot.paused and not worker.leaving:
             reason = "is not replaced while replacements are paused"
-        elif container.marked or worker.frozen:
+        elif worker.leaving or worker.frozen:
             reason = None  # It serves nobody, so there is nothing to wait for.
         elif snapshot.slots is None:
             reason = "waits for Apache, which could not take up its successor"
@@ -129,13 +130,21 @@ def _can_sit_out_a_stall(worker: Worker) -> bool:
 
 
 def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Deactivate | Wait]:
-    if snapshot.slots is None:
-        return
+    for slots in snapshot.lists:
+        yield from _one_list(snapshot, slots, going)
+    for worker in snapshot.workers:
+        if worker.fault:
+            yield Wait(worker, f"gets no traffic: {worker.fault}", for_operator=True)
+
+
+def _one_list(
+    snapshot: Snapshot, slots: Sequence[Slot], going: set[str]
+) -> Iterator[Activate | Deactivate | Wait]:
     workers = {worker.id: worker for worker in snapshot.workers}
     unplaced = {w.id: w for w in snapshot.workers if w.ready and w.id not in going}
     free = []
 
-    for slot in snapshot.slots:
+    for slot in slots:
         worker = workers.get(slot.route)
         if worker and worker.id in unplaced:
             # Routes must be unique, so a worker that has had a slot gets the same one again.
@@ -154,12 +163,8 @@ def _worker_list(snapshot: Snapshot, going: set[str]) -> Iterator[Activate | Dea
         if free:
             yield Activate(free.pop(0), worker)
         else:
-            most = len(snapshot.slots)
-            reason = f"gets no traffic: at most {most} workers can serve. Scale down."
+            reason = f"gets no traffic: at most {len(slots)} workers can serve. Scale down."
             yield Wait(worker, reason, for_operator=not snapshot.deploying)
-    for worker in snapshot.workers:
-        if worker.fault:
-            yield Wait(worker, f"gets no traffic: {worker.fault}", for_operator=True)
 
 
 def _reason_to_close(slot: Slot, worker: Worker | None, going: set[str]) -> str | None:

@@ -22,6 +22,7 @@ PATIENCE = 1.0
 RECONNECT = 0.05
 LONGEST_LINE = 4 << 20
 MOST_NOTES = 5000
+KNOCK_AFTER = 5
 
 
 def parse_line(
@@ -98,18 +99,24 @@ class _Probe:
 
     def _run(self) -> None:
         while not self.stopped.is_set():
-            # The JVM may not be up yet or may have just ended, or the address is another's by now.
-            with (
-                suppress(OSError, ValueError),
-                socket.create_connection((self._container.address, PORT), PATIENCE) as connection,
-            ):
-                connection.sendall(self._pool.secret.encode())
-                threading.Thread(target=self._speak, args=[connection], daemon=True).start()
-                self._listen(connection)
+            lost = Reading()
+            try:
+                with self._connect() as line:
+                    line.sendall(self._pool.secret.encode())
+                    threading.Thread(target=self._speak, args=[line], daemon=True).start()
+                    self._listen(line)
+            except (ConnectionError, ValueError):
+                pass  # The JVM is not up yet or has just ended, or the address is another's by now.
+            except OSError:
+                # Cut off, and never taken for frozen: it may be well, and come back.
+                lost = Reading(silence=SILENT_AFTER)
             # A drained worker stays "draining" until Docker lists it as ended, or it starts anew.
             if not (self.reading.report and self.reading.report.phase is Phase.DRAINING):
-                self._publish(Reading())
+                self._publish(lost)
             self.stopped.wait(RECONNECT)
+
+    def _connect(self) -> socket.socket:
+        return socket.create_connection((self._container.address, PORT), PATIENCE)
 
     def _listen(self, connection: socket.socket) -> None:
         unfinished, report = b"", None
@@ -117,6 +124,8 @@ class _Probe:
             try:
                 received = connection.recv(1 << 18)
             except TimeoutError:
+                if self.reading.silence == KNOCK_AFTER:
+                    self._connect().close()  # The kernel of a frozen JVM still accepts this.
                 # Counted and not timed, so that a pause of the sidecar is held against nobody.
                 self._publish(replace(self.reading, silence=self.reading.silence + 1))
                 continue

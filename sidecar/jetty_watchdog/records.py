@@ -7,8 +7,8 @@ from dataclasses import asdict
 from psycopg2.extensions import cursor as Cursor
 
 from jetty_watchdog import stacks
-from jetty_watchdog.clone import Json
 from jetty_watchdog.incident import Incident
+from jetty_watchdog.model import Json
 from jetty_watchdog.notes import Slow, Timing
 
 MOST_INCIDENTS = 100_000

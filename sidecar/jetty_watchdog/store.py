@@ -16,10 +16,9 @@ from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
 
 from jetty_watchdog import records, roster, schema
-from jetty_watchdog.clone import Json
 from jetty_watchdog.incident import Incident
 from jetty_watchdog.log import Outage
-from jetty_watchdog.model import Row, Worker
+from jetty_watchdog.model import Json, Row, Worker
 from jetty_watchdog.notes import Slow, Timing
 from jetty_watchdog.overrun import Overrun
 from jetty_watchdog.site import Site

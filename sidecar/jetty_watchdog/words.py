@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from jetty_watchdog.clone import Json
+from jetty_watchdog.model import Json
 
 
 def span(seconds: float | None) -> str | None:

@@ -101,7 +101,7 @@ def usage(stack):
     found["containers"] = len(stack.containers())
     show = (
         "from jetty_watchdog import balancer, site; site = site.Site.read();"
-        "slots = balancer.Balancer(site.balancer).slots(site.pools[0]);"
+        "slots = balancer.Balancer(site.balancer).slots(site.pools[0], ['balancer']);"
         "print(sum(bool(slot.address) for slot in slots))"
     )
     found["slots ever used"] = int(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 
@@ -12,7 +11,7 @@ from harness.load import Load
 from harness.stack import ROOT, run
 from harness.visitor import Visitor
 from harness.waiting import wait_for
-from harness.wars import put_version, versions
+from harness.wars import bake, put_version, versions
 
 
 def test_a_deploy_a_failed_one_and_a_rollback_lose_nothing(new_stack, shop, tmp_path):
@@ -142,16 +141,11 @@ def test_a_baked_image_is_served_deployed_and_rolled_back(new_stack, shop, tmp_p
     tag = f"{stack.project}-shop"
     stack.override({"jetty": {"image": tag}})
 
-    def bake(version):
-        context = put_version(shop, tmp_path / "context", version, name="shop.war")
-        shutil.copy(ROOT / "examples/Dockerfile.baked", context / "Dockerfile")
-        run("docker", "build", "--tag", tag, context)
-
-    bake("one")
+    bake(shop, tmp_path / "context", "one", tag)
     stack.up()
     assert stack.request("/do/upload?file=uploads/a.txt", "PUT", "precious").status == 200
     assert stack.ask("status")["pools"][0]["limit"] == 30
-    bake("two")
+    bake(shop, tmp_path / "context", "two", tag)
     with Load(stack):
         stack.deploy()
         assert versions(stack, 2) == {"two"}

@@ -7,7 +7,7 @@ import pytest
 from harness import java
 from harness.docker_proxy import DockerProxy
 from harness.load import Load
-from harness.own_engine import OwnEngine
+from harness.own_engine import own_engines
 from harness.stack import Stack, run
 from harness.waiting import wait_for
 
@@ -236,7 +236,7 @@ def test_a_jump_of_the_wall_clock_changes_nothing(new_stack, shop, tmp_path):
 
 @slow
 def test_an_engine_restart_and_a_cold_boot_in_a_replacement_end_in_a_whole_pool(shop, tmp_path):
-    with OwnEngine() as engine:
+    with own_engines() as [engine]:
         stack = Stack(
             tmp_path,
             engine=engine.socket,

@@ -1,4 +1,4 @@
-"""A Docker engine in a network namespace of its own, which a test may restart. It needs root.
+"""Docker engines in network namespaces of their own, which a test may restart. They need root.
 
 TEST_DOCKERD names another dockerd to run, with its containerd and runc in the same folder.
 """
@@ -8,53 +8,81 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.stack import run
 from harness.waiting import wait_for
 
 IMAGES = [f"jetty-watchdog/{part}" for part in ("apache", "db", "jetty", "sidecar")]
-OUTSIDE, INSIDE = "198.18.77.1", "198.18.77.2"
+NETWORK = "198.18.77"
+
+
+def ip(*commands):
+    for command in commands:
+        run("ip", *command.split())
+
+
+@contextmanager
+def own_engines(count=1, images=()):
+    """On one switch with this machine. That has a namespace too, out of the firewall's reach."""
+    switch = f"jw{os.getpid()}"
+    with ExitStack() as ends, tempfile.NamedTemporaryFile() as archive:
+        ip(f"netns add {switch}")
+        ends.callback(ip, f"netns delete {switch}")
+        ip(f"link add {switch} type veth peer name host netns {switch}")
+        ends.callback(ip, f"link delete {switch}")
+        ip(
+            f"-n {switch} link add lan up type bridge",
+            f"-n {switch} link set host master lan up",
+            f"address add {NETWORK}.100/24 dev {switch}",
+            f"link set {switch} up",
+        )
+        run("docker", "save", "--output", archive.name, *IMAGES, *images)
+        engines = [ends.enter_context(OwnEngine(switch, n + 1)) for n in range(count)]
+        for engine in engines:
+            engine.docker("load", "--input", archive.name)
+        yield engines
 
 
 class OwnEngine:
-    address = INSIDE
-
-    def __init__(self):
+    def __init__(self, switch, number):
         self.folder = Path(tempfile.mkdtemp())
         self.socket = self.folder / "docker.sock"
-        self.name = f"jw{os.getpid()}"
+        self.switch, self.hostname = switch, f"node{number}"
+        self.name, self.address = f"{switch}-{number}", f"{NETWORK}.{number}"
         self.process = None
 
     def __enter__(self):
-        for command in [
+        ip(
             f"netns add {self.name}",
-            f"link add {self.name} type veth peer name eth0 netns {self.name}",
-            f"address add {OUTSIDE}/30 dev {self.name}",
-            f"link set {self.name} up",
-            f"-n {self.name} address add {INSIDE}/30 dev eth0",
+            f"-n {self.switch} link add {self.hostname} up type veth peer eth0 netns {self.name}",
+            f"-n {self.name} address add {self.address}/24 dev eth0",
             f"-n {self.name} link set eth0 up",
             f"-n {self.name} link set lo up",
-        ]:
-            run("ip", *command.split())
+        )
+        self.plug_in()
         try:
             self.start()
-            run("docker", "save", "--output", self.folder / "images.tar", *IMAGES)
-            self.docker("load", "--input", self.folder / "images.tar")
         except BaseException as failure:
             self.__exit__(failure)
             raise
         return self
 
     def __exit__(self, failure, *_):
-        self.stop()
-        run("ip", "link", "delete", self.name)
-        run("ip", "netns", "delete", self.name)
+        if self.process.poll() is None:
+            self.cut_power()
+        ip(f"netns delete {self.name}")
         if failure:
             print((self.folder / "log").read_text()[-3000:])
         self._unmount()
         shutil.rmtree(self.folder)
+
+    def plug_in(self):
+        ip(f"-n {self.switch} link set {self.hostname} master lan")
+
+    def unplug(self):
+        ip(f"-n {self.switch} link set {self.hostname} nomaster")
 
     def _unmount(self):
         mounts = [line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()]
@@ -70,7 +98,8 @@ class OwnEngine:
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 [
-                    *("nsenter", f"--net=/run/netns/{self.name}", dockerd),
+                    *("nsenter", f"--net=/run/netns/{self.name}", "unshare", "--uts"),
+                    *("sh", "-c", f'hostname {self.hostname} && exec "$@"', "sh", dockerd),
                     f"--config-file={self.folder}/daemon.json",
                     f"--host=unix://{self.socket}",
                     f"--data-root={self.folder}/data",
@@ -91,13 +120,12 @@ class OwnEngine:
 
     def cut_power(self):
         """The engine and all its containers end at once, with no chance to note it."""
-        containers = self.docker("ps", "--quiet").stdout.split()
-        pids = self.docker("inspect", "--format={{.State.Pid}}", *containers).stdout.split()
-        containerd = (self.folder / "run/containerd/containerd.pid").read_text()
-        shims = run("ps", "-o", "ppid=", "-p", ",".join(pids)).stdout.split()
         self.process.kill()
         self.process.wait()
-        for pid in filter(None, map(int, [containerd, *shims, *pids])):
+        # In its namespace are containerd and the shims, each the parent of a container.
+        helpers = run("ip", "netns", "pids", self.name).stdout.split()
+        pids = run("ps", "-o", "pid=", "--ppid", ",".join(helpers), check=False).stdout.split()
+        for pid in map(int, [*helpers, *pids]):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not any(Path(f"/proc/{pid}/ns/net").exists() for pid in pids))

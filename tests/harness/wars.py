@@ -1,6 +1,8 @@
 import shutil
 import zipfile
 
+from harness.stack import ROOT, run
+
 
 def put_version(shop, folder, version, name="ROOT.war", broken=False):
     """The test application, with a file that tells its version."""
@@ -11,6 +13,13 @@ def put_version(shop, folder, version, name="ROOT.war", broken=False):
         if broken:
             war.writestr("fail-to-start", "")
     return folder
+
+
+def bake(shop, folder, version, tag):
+    """An image from the example's Dockerfile."""
+    put_version(shop, folder, version, name="shop.war")
+    shutil.copy(ROOT / "examples/Dockerfile.baked", folder / "Dockerfile")
+    run("docker", "build", "--tag", tag, folder)
 
 
 def versions(stack, size):

@@ -103,7 +103,7 @@ def test_the_pause_before_a_start_doubles_with_each_failure_until_one_works(log)
     pauses = []
     for _ in range(8):
         log.hears(down, Ending("id3", "w3", 78, "", unasked=True))
-        pauses.append(log.casebook.pauses["id3"])
+        pauses.append(log.casebook.pauses["w3"])
     assert pauses == [1, 2, 4, 8, 16, 32, 60, 60]
     log.hears(pool(worker(1), worker(3)))
     assert log.casebook.pauses == {}

@@ -2,11 +2,13 @@ import socket
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from jetty_watchdog import control, engine, history
+from jetty_watchdog import control, docker_api, hints, history
 from jetty_watchdog.balancer import Balancer, BalancerError
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
 from jetty_watchdog.errors import SetupError
+from jetty_watchdog.loop import find_orchestrator
 from jetty_watchdog.model import Container, Slot, fault_of
+from jetty_watchdog.orchestrator import Listing
 from jetty_watchdog.site import Pool, Site
 
 CPING, CPONG = b"\x12\x34\x00\x01\x0a", b"AB\x00\x01\x09"
@@ -44,47 +46,52 @@ def _examine(site: Site) -> Iterator[Finding]:
         else:
             yield Finding("sidecar", "its loop runs")
     except SetupError as error:
-        yield Finding("sidecar", str(error), "docker compose restart sidecar")
+        yield Finding("sidecar", str(error), hints.restart("sidecar"))
 
-    containers: list[Container] = []
+    listing = Listing((), (), frozenset(), frozenset())
     try:
-        containers = engine.Engine().workers([pool.name for pool in site.pools])
+        listing = find_orchestrator(wake=lambda: None).look(site.pools)
         yield Finding("socket", "Docker answers")
-    except (SetupError, *engine.ERRORS) as error:
-        yield Finding("socket", str(error), "check DOCKER_SOCKET, then: docker compose up -d")
+        if not listing.apaches:
+            yield Finding("balancer", "no Apache is running", hints.start("apache"))
+    except (SetupError, *docker_api.ERRORS) as error:
+        yield Finding("socket", str(error), f"check DOCKER_SOCKET, then: {hints.up()}")
 
     try:
         with history.read(site.database) as records:
             records.status()
         yield Finding("database", "it answers, and has its tables")
     except SetupError as error:
-        yield Finding("database", str(error), "docker compose start db, or check DATABASE_URL")
+        yield Finding("database", str(error), f"{hints.start('db')}, or check DATABASE_URL")
 
     for pool in site.pools:
-        slots = None
-        try:
-            slots = Balancer(site.balancer).slots(pool)
-            active = sum(slot.active for slot in slots)
-            fix = None if active else f"docker compose up -d {pool.name}"
-            yield Finding("balancer", f"{pool.name} has {active} of {len(slots)} slots open", fix)
-        except BalancerError as error:
-            yield Finding(
-                "balancer", f"Apache does not answer: {error}", "docker compose start apache"
-            )
-        for worker in (each for each in containers if each.pool == pool.name):
-            yield _examine_worker(worker, pool, slots, worker.id in dead, containers)
+        slots: list[Slot] = []
+        for apache in listing.apaches:
+            try:
+                own = Balancer(site.balancer).slots(pool, [apache])
+            except BalancerError as error:
+                yield Finding("balancer", f"Apache does not answer: {error}", hints.start("apache"))
+                continue
+            slots += own
+            active = sum(slot.active for slot in own)
+            fix = None if active else hints.up()
+            yield Finding("balancer", f"{pool.name} has {active} of {len(own)} slots open", fix)
+        for worker in (each for each in listing.containers if each.pool == pool.name):
+            yield _examine_worker(worker, pool, slots, worker.id in dead, listing.containers)
 
 
 def _examine_worker(
-    worker: Container, pool: Pool, slots: Sequence[Slot] | None, dead: bool, others: list[Container]
+    worker: Container, pool: Pool, slots: Sequence[Slot], dead: bool, others: Sequence[Container]
 ) -> Finding:
     name = worker.name
     if fault := fault_of(worker, others):
-        return Finding(name, fault, "add the volume to its service, then: docker compose up -d")
+        return Finding(name, fault, f"correct its service, then: {hints.up()}")
     if worker.is_in_a_swap:
         return Finding(name, "it is being replaced")
     if worker.state == "restarting":
-        return Finding(name, "it keeps ending", "see why in: docker compose logs sidecar")
+        return Finding(name, "it keeps ending", f"see why in: {hints.logs()}")
+    if worker.state == "scheduled":
+        return Finding(name, "Swarm has not started it", hints.start(worker.pool))
     if worker.state != "running":
         verb = "unpause" if worker.state == "paused" else "start"
         return Finding(name, f"it is {worker.state}", f"docker {verb} {name}")
@@ -96,7 +103,7 @@ def _examine_worker(
     except TimeoutError:
         return Finding(name, "it does not answer", f"jetty-watchdog replace {name}")
     except OSError:
-        return Finding(name, "it has not started", f"wait, or see: docker logs {name}")
+        return Finding(name, "it has not started", f"wait, or see: {hints.logs(worker.pool)}")
     if dead:
         return Finding(name, "it is dead, and serves on", "see why in: jetty-watchdog status")
     own = worker.id, worker.address

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from jetty_watchdog import history, words
-from jetty_watchdog.clone import Json
 from jetty_watchdog.commands.output import say, say_json, say_table
 from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Json
 from jetty_watchdog.site import Site
 
 MOST_CAUSES = 50

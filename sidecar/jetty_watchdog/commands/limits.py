@@ -2,9 +2,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from jetty_watchdog import control, history
-from jetty_watchdog.clone import Json
 from jetty_watchdog.commands.output import say, say_json, say_table
 from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Json
 from jetty_watchdog.site import Site
 
 MARGIN = 3

@@ -2,10 +2,10 @@
 
 import time
 
-from jetty_watchdog import control, words
-from jetty_watchdog.clone import Json
+from jetty_watchdog import control, hints, words
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
 from jetty_watchdog.errors import SetupError
+from jetty_watchdog.model import Json
 
 POLL = 0.2
 PAUSED = "Replacements are paused. Run: jetty-watchdog resume"
@@ -52,20 +52,20 @@ def replace(worker: str, as_json: bool) -> Exit:
     while True:
         [pool] = (each for each in control.ask("status")["pools"] if each["name"] == pool["name"])
         holders = [each for each in pool["workers"] if each["name"] == name]
-        if any(each["state"] == "serving" and each["run"] != victim["run"] for each in holders):
+        if new := [w for w in holders if w["state"] == "serving" and w["run"] != victim["run"]]:
             break
         if all(each["state"] == "stopped" for each in holders):
             raise SetupError(f"{name} was stopped or removed, so it gets no successor.")
         for line in (line for line in pool["waiting"] if line.startswith(f"{name} ")):
             if "Docker will restart it" in line:
-                raise SetupError(f"The new {name} fails to start. See: docker compose logs sidecar")
+                raise SetupError(f"The new {name} fails to start. See: {hints.logs()}")
             if line not in told and not as_json:
                 say(line)
             told.add(line)
         time.sleep(POLL)
     seconds = round(time.monotonic() - began, 1)
     if as_json:
-        say_json({"worker": name, "old": victim["id"], "new": holders[0]["id"], "seconds": seconds})
+        say_json({"worker": name, "old": victim["id"], "new": new[0]["id"], "seconds": seconds})
     else:
         say(f"{name} replaced in {seconds}s ({pool['serving']} of {pool['size']} serving)")
     return Exit.WELL
@@ -76,11 +76,9 @@ def _find(typed: str) -> tuple[Json, Json]:
     overview = control.ask("status")
     workers = [(pool, worker) for pool in overview["pools"] for worker in pool["workers"]]
     wanted = typed.strip().lower()
+    names = wanted, *(overview["project"] + joint + wanted for joint in "-_")
     for pool, worker in workers:
-        if (
-            worker["name"] in (wanted, f"{overview['project']}-{wanted}")
-            or worker["id"] == wanted[:12]
-        ):
+        if worker["name"] in names or worker["id"] == wanted[:12]:
             return pool, worker
     known = ", ".join(worker["name"] for _, worker in workers)
     raise SetupError(f"There is no worker {typed}. The workers are: {known or 'none'}.")

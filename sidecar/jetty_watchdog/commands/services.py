@@ -1,6 +1,8 @@
 """The commands that Compose, an image's build and ./deploy run."""
 
+import json
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +10,12 @@ from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog import control, engine
+from jetty_watchdog import control, docker_api, log
+from jetty_watchdog.compose.deploy import Deployer
+from jetty_watchdog.compose.engine import Engine
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.loop import Sidecar
 from jetty_watchdog.releases import snapshot
-from jetty_watchdog.releases.deploy import Deployer
 from jetty_watchdog.setup import volumes
 from jetty_watchdog.site import Site
 
@@ -50,6 +53,14 @@ def bake() -> None:
     snapshot.bake(Path("/release"))
 
 
+def swarm() -> None:
+    """For `make swarm-up`: turn Compose's model into a stack file, and create what that needs."""
+    from jetty_watchdog.swarm import up
+
+    log.configure(stream=sys.stderr)
+    json.dump(up.prepare(json.load(sys.stdin)), sys.stdout)
+
+
 def stage(pool: str) -> None:
     """The first half of ./deploy: take the next release from WEBAPPS."""
     site = Site.read(volumes.FOLDER / "sidecar")
@@ -77,6 +88,6 @@ def rollback(pool: str) -> None:
 def _deployer(pool: str) -> Iterator[Deployer]:
     control.ask("status")
     try:
-        yield Deployer(engine.Engine(), Site.read().pool(pool))
-    except engine.ERRORS as error:
+        yield Deployer(Engine(), Site.read().pool(pool))
+    except docker_api.ERRORS as error:
         raise SetupError(f"Docker has refused a step of the deploy: {error}") from error

@@ -7,7 +7,7 @@ import flask
 import waitress
 from flask.typing import ResponseReturnValue
 
-from jetty_watchdog import history, settings, site, words
+from jetty_watchdog import hints, history, settings, site, words
 from jetty_watchdog.dashboard import metrics
 from jetty_watchdog.errors import UnreachableError
 
@@ -25,7 +25,7 @@ HEADERS = {
 
 def create(hosts: Collection[str]) -> flask.Flask:
     app = flask.Flask(__name__)
-    app.jinja_env.globals |= {"words": words}
+    app.jinja_env.globals |= {"hints": hints, "words": words}
 
     def dsn() -> str:
         return (site.SECRETS / "database").read_text()

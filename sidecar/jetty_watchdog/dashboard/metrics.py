@@ -11,10 +11,10 @@ from prometheus_client.core import SummaryMetricFamily as Summary
 from prometheus_client.registry import Collector
 
 from jetty_watchdog import history
-from jetty_watchdog.clone import Json
 from jetty_watchdog.diagnosis import Kind
 from jetty_watchdog.errors import UnreachableError
 from jetty_watchdog.incident import ALL_KINDS
+from jetty_watchdog.model import Json
 from jetty_watchdog.overview import STATES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -5,7 +5,7 @@
 /releases/SHELF/previous   the one before it, and previous.json, the container that ran it
 /releases/SHELF/next       the one that the next deploy tries
 /releases/SHELF/trials/    by container, links that come before `current`
-/releases/SHELF/pauses/    by container, the seconds to wait before a start
+/releases/SHELF/pauses/    by container, or on Swarm by name, the seconds to wait before a start
 /releases/SHELF/last-up    the init container that last ran
 
 Workers cannot list /releases, and all of its names are secrets, so a pool reads only its own.

@@ -53,6 +53,17 @@ def _serve(release: str, own: Shelf) -> None:
         own.point("current", release)
 
 
+def take_if_changed(site: Site) -> dict[str, str]:
+    """For Swarm, where a task is told its release. Returns each pool's."""
+    with _taking():
+        for pool in site.pools:
+            (own := Shelf(pool)).create()
+            is_there = (own.folder / "current").exists()
+            if not is_there or _differs(pool, site) or not _has_settings(pool):
+                own.promote(_take(pool, site), own.release("current"), previous_container=None)
+        return {pool.name: Shelf(pool).release("current") for pool in site.pools}
+
+
 def stage(pool: Pool, site: Site) -> None:
     with _taking():
         Shelf(pool).point("next", _take(pool, site) if settings.text("WEBAPPS") else NOTHING)

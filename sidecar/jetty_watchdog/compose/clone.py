@@ -1,11 +1,8 @@
 """What a worker's successor is made from: the same container, less what Docker generated for it."""
 
 import copy
-from typing import Any
 
-from jetty_watchdog.model import MARK
-
-Json = dict[str, Any]
+from jetty_watchdog.model import MARK, Json
 
 REPLACES_LABEL = "jetty-watchdog.replaces"
 NUMBER_LABEL = "com.docker.compose.container-number"

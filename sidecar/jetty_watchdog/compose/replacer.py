@@ -8,9 +8,10 @@ from functools import partial
 
 from loguru import logger
 
+from jetty_watchdog.compose.engine import Engine, ImageGoneError, WorkerGoneError, is_gone
+from jetty_watchdog.compose.events import Events
+from jetty_watchdog.docker_api import ERRORS
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.engine import ERRORS, Engine, ImageGoneError, WorkerGoneError, is_gone
-from jetty_watchdog.events import Events
 from jetty_watchdog.model import Container
 
 RETRY_AFTER = 2

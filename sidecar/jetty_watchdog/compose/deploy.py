@@ -11,12 +11,12 @@ from itertools import count, islice
 
 from loguru import logger
 
-from jetty_watchdog import clone, control
-from jetty_watchdog.clone import Json
+from jetty_watchdog import control
+from jetty_watchdog.compose import clone
+from jetty_watchdog.compose.engine import Engine, ImageGoneError
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.engine import Engine, ImageGoneError
 from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import Container
+from jetty_watchdog.model import Container, Json
 from jetty_watchdog.releases import shelf
 from jetty_watchdog.releases.rollout import Rollout
 from jetty_watchdog.releases.shelf import NOTHING, Shelf

@@ -9,9 +9,10 @@ from queue import SimpleQueue
 
 import tenacity
 
-from jetty_watchdog.clone import Json
+from jetty_watchdog.compose.engine import COMPOSE, Engine
+from jetty_watchdog.docker_api import ERRORS
 from jetty_watchdog.endings import Ending
-from jetty_watchdog.engine import COMPOSE, ERRORS, Engine
+from jetty_watchdog.model import Json
 
 
 class Events:

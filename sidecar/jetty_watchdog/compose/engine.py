@@ -1,29 +1,19 @@
 """Talks to Docker. It sees and touches only the workers of the sidecar's own project."""
 
-import socket
-import threading
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import docker
 import docker.errors
-import requests
-import urllib3
 
-from jetty_watchdog import clone
-from jetty_watchdog.clone import Json
+from jetty_watchdog.compose import clone
+from jetty_watchdog.docker_api import Docker
 from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import MARK, Container
+from jetty_watchdog.model import MARK, Container, Json
 
-SOCKET = Path("/var/run/docker.sock")
 COMPOSE = "com.docker.compose"
 PRIVATE = ("/data", "/run/secrets")
 CHANGES = ["create", "start", "kill", "oom", "die", "destroy", "pause", "unpause", "rename"]
-
-# The SDK lets the errors of its transport through as they are.
-ERRORS = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
 
 
 class WorkerGoneError(Exception):
@@ -34,35 +24,15 @@ class ImageGoneError(Exception):
     """No clone can be made, because the image was removed by force."""
 
 
-class Engine:
+class Engine(Docker):
     def __init__(self) -> None:
-        self._local = threading.local()
-        self._version = "auto"  # A sidecar is restarted with its engine, so one answer lasts.
-        _check_socket()
-        try:
-            self.project, self._network, self.network_id = self._find_pool()
-        except ERRORS as error:
-            raise SetupError(
-                f"Cannot find this container through {SOCKET}: {error}. Run the sidecar on that "
-                "engine, and leave its host name as Docker sets it."
-            ) from error
-
-    @property
-    def _api(self) -> docker.APIClient:
-        """A client is not safe to share between threads."""
-        if not hasattr(self._local, "api"):
-            self._local.api = docker.APIClient(
-                f"unix://{SOCKET}", version=self._version, timeout=10
-            )
-        api: docker.APIClient = self._local.api
-        self._version = api.api_version
-        return api
+        super().__init__()
+        self.project, self._network, self.network_id = self._find_pool()
 
     def _find_pool(self) -> tuple[str, str, str]:
         """By the network and not by labels, so that it also works in a container made by hand."""
-        me = self._api.inspect_container(socket.gethostname())
-        for name in me["NetworkSettings"]["Networks"]:
-            network = self._api.inspect_network(name)
+        for name in self.own_container["NetworkSettings"]["Networks"]:
+            network = self.api.inspect_network(name)
             labels = network["Labels"] or {}
             if labels.get(f"{COMPOSE}.network") == "pool":
                 return labels[f"{COMPOSE}.project"], name, network["Id"]
@@ -77,7 +47,7 @@ class Engine:
         return {"label": [f"{COMPOSE}.project={self.project}", f"{COMPOSE}.oneoff=False"]}
 
     def workers(self, pools: Collection[str]) -> list[Container]:
-        listed = map(self._container, self._api.containers(all=True, filters=self._services))
+        listed = map(self._container, self.api.containers(all=True, filters=self._services))
         workers = (container for container in listed if container.pool in pools)
         return sorted(workers, key=lambda container: (len(container.name), container.name))
 
@@ -102,45 +72,38 @@ class Engine:
     def events(self) -> Iterator[Json]:
         """The changes to the project's containers, until the stream breaks."""
         filters = {**self._services, "type": "container", "event": CHANGES}
-        events: Iterator[Json] = self._api.events(decode=True, filters=filters)
+        events: Iterator[Json] = self.api.events(decode=True, filters=filters)
         return events
-
-    def inspect(self, container: str) -> Json:
-        return dict(self._api.inspect_container(container))
 
     def mark(self, worker: Container) -> None:
         """The name is where the intent to replace outlives a crash of the sidecar."""
         if not worker.marked:
-            self._api.rename(worker.id, worker.name + MARK)
+            self.api.rename(worker.id, worker.name + MARK)
 
     def unmark(self, worker: Container) -> None:
-        self._api.rename(worker.id, worker.name)
+        self.api.rename(worker.id, worker.name)
 
     def stop(self, container: str, drain: bool) -> int:
         """Sends SIGTERM, and SIGKILL after the grace. Returns the exit status."""
         config = self.inspect(container)["Config"]
-        self._api.stop(container, timeout=config.get("StopTimeout", 10) if drain else 0)
+        self.api.stop(container, timeout=config.get("StopTimeout", 10) if drain else 0)
         return int(self.inspect(container)["State"]["ExitCode"])
 
     def retire(self, container: str) -> None:
         """Drains and removes a worker, unless someone else removes it first."""
         try:
             self.stop(container, drain=True)
-            self._api.remove_container(container, v=True)
+            self.api.remove_container(container, v=True)
         except docker.errors.APIError as error:
             if error.status_code not in (404, 409):
                 raise
 
     def kill(self, worker: Container) -> None:
-        self._api.kill(worker.id)
+        self.api.kill(worker.id)
 
     def is_up(self, container: str) -> bool:
         """True also while Docker waits to restart it."""
-        return bool(self._api.inspect_container(container)["State"]["Running"])
-
-    def last_lines(self, container: str) -> str:
-        log: bytes = self._api.logs(container, tail=200)
-        return log[-65536:].decode(errors="replace")
+        return bool(self.api.inspect_container(container)["State"]["Running"])
 
     def swap(self, worker: Container) -> None:
         """Puts a clone in the place of a stopped worker. It is safe to repeat after any step."""
@@ -148,19 +111,19 @@ class Engine:
         begun = (other.id for other in self.workers([worker.pool]) if other.replaces == worker.id)
         successor = self.create(model, next(begun, None))
         try:
-            self._api.remove_container(worker.id, v=True)
+            self.api.remove_container(worker.id, v=True)
         except docker.errors.APIError as error:
             if error.status_code != 404 and "already in progress" not in str(error):
                 raise
-            self._api.remove_container(successor, v=True)
+            self.api.remove_container(successor, v=True)
             raise WorkerGoneError from error
         self.start(successor)
 
     def set_restart_policy(self, container: str, policy: Any) -> None:
-        self._api.update_container(container, restart_policy=policy)
+        self.api.update_container(container, restart_policy=policy)
 
     def start(self, container: str) -> None:
-        self._api.start(container)
+        self.api.start(container)
 
     def create(self, model: Json, begun: str | None = None) -> str:
         """Makes a container on all of its networks, or finishes one that was begun."""
@@ -175,37 +138,21 @@ class Engine:
         # The tag keeps `docker ps` readable, but it may have moved to another version, or gone.
         image = old["Image"]
         with suppress(docker.errors.NotFound):
-            if self._api.inspect_image(old["Config"]["Image"])["Id"] == image:
+            if self.api.inspect_image(old["Config"]["Image"])["Id"] == image:
                 image = old["Config"]["Image"]
         try:
-            created = self._api.create_container_from_config(clone.configuration(old, image), name)
+            created = self.api.create_container_from_config(clone.configuration(old, image), name)
         except docker.errors.ImageNotFound as error:
             raise ImageGoneError from error
         return str(created["Id"][:12])
 
     def _connect(self, container: str, network: str, endpoint: Json) -> None:
         # The SDK's own call cannot pass every field on, such as the priority of the gateway.
-        url = f"{self._api.base_url}/v{self._api.api_version}/networks/{network}/connect"
+        url = f"{self.api.base_url}/v{self.api.api_version}/networks/{network}/connect"
         body = {"Container": container, "EndpointConfig": endpoint}
-        self._api.post(url, json=body, timeout=self._api.timeout).raise_for_status()
+        self.api.post(url, json=body, timeout=self.api.timeout).raise_for_status()
 
 
 def is_gone(error: Exception) -> bool:
     """Docker answers 404 for a missing image or network too, which is another matter."""
     return isinstance(error, docker.errors.NotFound) and "no such container" in str(error).lower()
-
-
-def _check_socket() -> None:
-    try:
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(SOCKET))
-    except PermissionError as error:
-        raise SetupError(
-            f"No permission to use the Docker socket {SOCKET}. Run the sidecar as root, or give "
-            "it the socket's group with `group_add`."
-        ) from error
-    except OSError as error:
-        raise SetupError(
-            f"No Docker engine answers at {SOCKET}. Set DOCKER_SOCKET to the path of the engine's "
-            "socket on the host, which Compose mounts there."
-        ) from error

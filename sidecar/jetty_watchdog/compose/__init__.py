@@ -1,0 +1,1 @@
+"""The pool under Docker Compose, where the sidecar itself makes each successor."""

@@ -1,0 +1,1 @@
+"""The pool under Docker Swarm, which schedules, restarts and rolls out by itself."""
