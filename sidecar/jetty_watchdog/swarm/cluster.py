@@ -46,17 +46,25 @@ class Cluster:
     def stand_by(self) -> None:
         self._node.serve()
         control.serve({name: partial(self._relay, name) for name in control.COMMANDS})
-        while not self._is_chosen():
+        told = None
+        while True:
             health.beat(ready=True)
+            reason = self._find_acting()
+            if self._acting and self._acting.id == self._own_task:
+                break
+            if reason not in (None, told):
+                logger.info(f"This sidecar stands by, as {(told := reason)}")
             time.sleep(POLL)
         self._node.is_acting = True
 
-    def _is_chosen(self) -> bool:
+    def _find_acting(self) -> str | None:
+        """Returns why this one would not act, unless Swarm has yet to hear that it runs."""
         try:
             self._acting = acting_sidecar(self._list())
-        except ERRORS:  # This is no manager, or one without a quorum.
+        except ERRORS:
             self._acting = None
-        return self._acting is not None and self._acting.id == self._own_task
+            return "its node is no manager, or has no quorum"
+        return "another one acts" if self._acting else None
 
     def _relay(self, name: str, **arguments: str) -> Any:
         if self._acting is None:
@@ -68,7 +76,7 @@ class Cluster:
         """The tasks that Swarm wants, and those of `also` that it still has."""
         api = self._docker.api
         nodes = {each["ID"]: Node.from_json(each) for each in api.nodes()}
-        filters = {"label": f"{STACK_LABEL}={self.project}", "desired-state": WANTED}
+        filters = {"label": f"{STACK_LABEL}={self.project}", "desired-state": list(WANTED)}
         found = {each["ID"]: each for each in api.tasks(filters=filters)}
         for task in (task for task in also if task.id not in found):
             with suppress(docker.errors.NotFound):
