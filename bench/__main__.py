@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import records, recovery, sidecar, starts, throughput
+from bench import records, recovery, sidecar, starts, swarm, throughput
 from bench.rig import Rig
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "throughput": throughput.run,
     "sidecar": sidecar.run,
     "records": records.run,
+    "swarm": swarm.run,
 }
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)

@@ -53,9 +53,9 @@ class Rig:
         networks = self.docker.inspect_container(container)["NetworkSettings"]["Networks"]
         return networks[network]["IPAddress"]
 
-    def usage(self, container):
+    def usage(self, container, engine=None):
         """Its seconds of CPU so far, and its private memory in MiB."""
-        stats = self.docker.stats(container, stream=False, one_shot=True)
+        stats = (engine or self.docker).stats(container, stream=False, one_shot=True)
         memory = stats["memory_stats"]["stats"]
         private = memory.get("anon", memory.get("rss")) / 2**20
         return stats["cpu_stats"]["cpu_usage"]["total_usage"] / 1e9, private

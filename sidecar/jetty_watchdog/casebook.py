@@ -8,7 +8,7 @@ from typing import Protocol
 
 from loguru import logger
 
-from jetty_watchdog.endings import Ending
+from jetty_watchdog.endings import CANNOT_START, Ending
 from jetty_watchdog.incident import Incident
 from jetty_watchdog.model import Cause, Phase, Report, Snapshot, Worker
 from jetty_watchdog.policy import Replace
@@ -77,6 +77,9 @@ class Casebook:
                 self._stopped(self._cases[ending.container], ending, report, now)
             elif ending.unasked and report and report.phase is not Phase.STARTING:
                 self._crashed(ending, report, now)
+            elif ending.node_lost and ending.status != CANNOT_START:
+                # The sidecar that had heard from it was on the same node.
+                self._crashed(ending, Report(str(uuid.uuid4()), Phase.STARTING), now)
             elif ending.unasked and not ending.node_lost:
                 self._failed_to_start(ending)
 
@@ -153,5 +156,7 @@ def _ended(case: _Case, ending: Ending, report: Report | None, drained: bool, no
     incident = replace(incident, lost=lost, log=ending.log_without_secrets)
     if drained:
         return replace(case, incident=incident)
-    cost = f"losing what was in flight: {requests(lost)} at its last heartbeat"
+    cost = "losing what was in flight"
+    if report and report.phase is not Phase.STARTING:
+        cost += f": {requests(lost)} at its last heartbeat"
     return replace(case, incident=incident, cost=cost)

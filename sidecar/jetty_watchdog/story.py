@@ -129,4 +129,4 @@ class Story:
 
 
 def _count(serving: int, snapshot: Snapshot) -> str:
-    return f"({serving} of {snapshot.size} serving)"
+    return f"({serving} of {max(serving, snapshot.size)} serving)"

@@ -1,6 +1,5 @@
 """A Swarm of three managers. Each test leaves the stack whole for the next."""
 
-import json
 import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -30,15 +29,6 @@ def nodes(shop, tmp_path_factory):
         run("docker", "rmi", *tags)
 
 
-def share_data(stack, folder):
-    """The nodes have one file system, so a folder stands in for the operator's NFS."""
-    folder.chmod(0o777)
-    options = {"type": "none", "o": "bind", "device": str(folder)}
-    override = json.loads(stack.override_file.read_text())
-    override["volumes"] = {"data": {"driver_opts": options}}
-    stack.override_file.write_text(json.dumps(override))
-
-
 def test_a_set_up_that_would_split_files_or_lacks_an_image_is_refused(nodes, shop, tmp_path):
     def refusal(**settings):
         stack = SwarmStack(tmp_path, nodes, **settings)
@@ -59,6 +49,13 @@ def test_a_set_up_that_would_split_files_or_lacks_an_image_is_refused(nodes, sho
     assert "which for apache is HTTP_BIND" in refusal(HTTP_BIND="127.0.0.1")
     (named := tmp_path / "named.yml").write_text("volumes: {data: {name: earlier}}")
     assert "keeps files in earlier on node1" in refusal(examples=[named])
+    named.write_text("volumes: {data: {driver_opts: {type: tmpfs, device: tmpfs}}}")
+    assert "does not see what node1" in refusal(examples=[named])
+    missing = {"apache": {"volumes": [f"{tmp_path}/none:/site:ro"]}}
+    assert f"path does not exist: {tmp_path}/none" in refusal(override=missing)
+    gives_up = {"jetty": {"deploy": {"restart_policy": {"condition": "on-failure"}}}}
+    assert "Remove its restart_policy" in refusal(override=gives_up)
+    assert "Name that volume" in refusal(override={"jetty": {"volumes": ["/uploads"]}})
 
 
 def test_without_a_shared_volume_the_demo_runs_and_can_write_nothing(nodes, tmp_path):
@@ -82,7 +79,7 @@ def deployed(nodes, tmp_path_factory):
         DRAIN_LIMIT="30s",
         JAVA_OPTIONS="-XX:TieredStopAtLevel=1",
     )
-    share_data(stack, tmp_path_factory.mktemp("data"))
+    stack.share_data(tmp_path_factory.mktemp("data"))
     stack.up()
     stack.wait_until_whole()
     stack.wait_for_database()
@@ -98,7 +95,8 @@ def stack(deployed, nodes):
     stack.wait_until_whole()
     for size in (0, 3) if len(set(places(stack).values())) < 3 else ():
         stack.service("scale", "--detach", f"{stack.name('jetty')}={size}")
-        stack.wait_until_whole(size)
+        wait_for(lambda size=size: len(stack.workers()) == size)
+    stack.wait_until_whole()
     stack.forget_log()
     yield stack
     print(stack.log(), stack.cli("stack", "ps", "--no-trunc", stack.project, check=False).stdout)
@@ -146,13 +144,33 @@ def test_runaways_on_every_node_are_replaced_in_turn_and_the_quarantine_holds(st
     assert set(re.findall(r"\((\d) of 3 serving", stack.log())) == {"2", "3"}
 
 
-def test_a_frozen_worker_on_another_node_is_killed(stack):
-    victim = next(w for w, node in places(stack).items() if node is not stack.acting_node())
+def test_a_frozen_worker_on_a_node_that_is_no_manager_is_killed(stack):
+    node = next(node for node in stack.nodes[1:] if node is not stack.acting_node())
+    victim = worker_on(stack, node)
+    stack.cli("node", "demote", node.hostname)
     with Load(stack) as load:
         load.expect_crash(victim)
         stack.signal(victim, "java", "STOP")
         stack.wait_until_whole(without=[victim])
     assert re.findall("is dead: (.*)", stack.log()) == ["its JVM has not answered for 15s"]
+    stack.cli("node", "promote", node.hostname)
+    wait_for(lambda: node.docker("node", "ls", check=False).returncode == 0)
+
+
+def test_a_worker_on_a_node_without_a_sidecar_holds_up_the_others_for_a_minute_only(stack):
+    node = next(node for node in stack.nodes[1:] if node is not stack.acting_node())
+    stuck, other = worker_on(stack, node), worker_on(stack, stack.node)
+    constraint = f"node.hostname!={node.hostname}"
+    stack.service("update", "--quiet", f"--constraint-add={constraint}", stack.name("sidecar"))
+    wait_for(lambda: not stack.containers("sidecar", [node]))
+    with Load(stack):
+        stack.overrun(stuck)
+        stack.wait_for_log(f"cannot be ended on {node.hostname}: no sidecar runs there")
+        stack.overrun(other)
+        wait_for(lambda: other not in stack.workers(), 90)
+        assert stuck in stack.workers()
+        stack.service("update", "--quiet", f"--constraint-rm={constraint}", stack.name("sidecar"))
+        stack.wait_until_whole(without=[stuck, other])
 
 
 def test_the_next_sidecar_keeps_a_pause_and_finishes_a_replacement(stack):
@@ -213,11 +231,14 @@ def test_an_update_and_a_deploy_from_another_manager_lose_nothing(stack):
 
     stack.use(stack.nodes[1])
     database, secrets = stack.containers("db"), stack.cli("secret", "ls", "--quiet").stdout
-    stack.settings["DOCKER_SOCKET"] = stack.node.socket
+    apaches = stack.containers("apache").keys()
+    stack.settings |= {"TRUSTED_PROXIES": "192.0.2.1", "START_LIMIT": "14m"}
     stack.up()
-    assert stack.wait_until_whole() == new
+    wait_for(lambda: not stack.containers("apache").keys() & apaches, 120)
+    stack.wait_until_whole(without=new)
+    assert versions(stack, 3) == {"two"}
     assert stack.containers("db") == database
-    assert stack.cli("secret", "ls", "--quiet").stdout == secrets
+    assert set(stack.cli("secret", "ls", "--quiet").stdout.split()) & set(secrets.split())
     assert int(visitor.text("/do/visit")) == visits + 1
 
 
@@ -239,6 +260,7 @@ def test_a_node_that_is_cut_off_and_returns_causes_no_second_kill(stack, nodes):
     assert workers.keys() > survivors
     assert " is dead" not in stack.log()
     assert stack.acting_node() is not lost
+    assert stack.log().count("Swarm has lost touch with its node") == 1
 
 
 def test_a_short_cut_costs_no_worker(stack, nodes):

@@ -75,7 +75,6 @@ class OwnEngine:
         ip(f"netns delete {self.name}")
         if failure:
             print((self.folder / "log").read_text()[-3000:])
-        self._unmount()
         shutil.rmtree(self.folder)
 
     def plug_in(self):
@@ -84,22 +83,18 @@ class OwnEngine:
     def unplug(self):
         ip(f"-n {self.switch} link set {self.hostname} nomaster")
 
-    def _unmount(self):
-        mounts = [line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()]
-        for mount in sorted((m for m in mounts if m.startswith(f"{self.folder}/")), reverse=True):
-            run("umount", mount)
-
     def docker(self, *arguments, check=True):
         return run("docker", f"--host=unix://{self.socket}", *arguments, check=check)
 
     def start(self):
         dockerd = Path(os.environ.get("TEST_DOCKERD") or shutil.which("dockerd"))
         (self.folder / "daemon.json").write_text("{}")
+        own_machine = f"hostname {self.hostname}; mount -t tmpfs run /run; ln -s {self.socket} /run"
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 [
-                    *("nsenter", f"--net=/run/netns/{self.name}", "unshare", "--uts"),
-                    *("sh", "-c", f'hostname {self.hostname} && exec "$@"', "sh", dockerd),
+                    *("nsenter", f"--net=/run/netns/{self.name}", "unshare", "--uts", "--mount"),
+                    *("sh", "-ec", f'{own_machine}; exec "$@"', "sh", dockerd),
                     f"--config-file={self.folder}/daemon.json",
                     f"--host=unix://{self.socket}",
                     f"--data-root={self.folder}/data",
@@ -130,6 +125,5 @@ class OwnEngine:
                 os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not any(Path(f"/proc/{pid}/ns/net").exists() for pid in pids))
         # What a reboot clears.
-        self._unmount()
         shutil.rmtree(self.folder / "run")
         (self.folder / "pid").unlink()

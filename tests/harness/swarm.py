@@ -27,12 +27,21 @@ class SwarmStack(Stack):
 
     def __init__(self, folder, nodes, **settings):
         super().__init__(folder, engine=nodes[0].socket, **settings)
+        del self.settings["DOCKER_SOCKET"]  # Each node has its own at the usual path.
         self.nodes = nodes
         self.use(nodes[0])
 
     def use(self, node):
         self.node, self.host = node, node.address
         self.environment["DOCKER_HOST"] = f"unix://{node.socket}"
+
+    def share_data(self, folder):
+        """The nodes have one file system, so a folder stands in for the operator's NFS."""
+        folder.chmod(0o777)
+        options = {"type": "none", "o": "bind", "device": str(folder)}
+        override = json.loads(self.override_file.read_text())
+        override["volumes"] = {"data": {"driver_opts": options}}
+        self.override_file.write_text(json.dumps(override))
 
     def up(self, check=True):
         script = ROOT / "scripts/swarm-up.sh"

@@ -7,7 +7,7 @@ from jetty_watchdog.model import Slot
 from jetty_watchdog.policy import Activate, Deactivate, Replace, Wait, plan
 from jetty_watchdog.swarm.tasks import Node, Task, acting_sidecar
 
-MANAGER = Node("node", is_down=False, can_decide=True)
+MANAGER = Node("node", "one", is_down=False, can_decide=True)
 
 
 def task(state="running", desired="running", node=MANAGER, id="task", error="", **more):
@@ -38,7 +38,7 @@ def test_a_task_that_no_node_can_take_is_named_and_holds_up_no_replacement():
     assert [type(action) for action in actions] == [Deactivate, Wait, Replace]
 
 
-@pytest.mark.parametrize("node", [Node("node", is_down=True, can_decide=False), None])
+@pytest.mark.parametrize("node", [Node("node", "one", is_down=True, can_decide=False), None])
 def test_a_lost_or_removed_node_ends_its_tasks_with_no_claim_that_they_drained(node):
     lost = task(node=node)
     assert lost.is_over and not lost.as_ending().is_clean
@@ -52,7 +52,7 @@ def test_a_rejected_task_is_a_failed_start_and_one_that_swarm_ended_is_no_crash(
 
 def test_the_oldest_sidecar_acts_that_swarm_wants_on_a_reachable_manager():
     sidecars = [
-        task(id="1", service="sidecar", node=Node("node", is_down=False, can_decide=False)),
+        task(id="1", service="sidecar", node=Node("node", "one", is_down=False, can_decide=False)),
         task(id="2", service="sidecar", desired="shutdown"),
         task(id="3", service="sidecar", state="preparing"),
         task(id="5", service="sidecar"),

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import docker.errors
 from loguru import logger
 
-from jetty_watchdog import control, health
+from jetty_watchdog import control, health, hints
 from jetty_watchdog.docker_api import ERRORS, Docker
 from jetty_watchdog.endings import Ending
 from jetty_watchdog.errors import SetupError
@@ -27,6 +27,7 @@ from jetty_watchdog.swarm.tasks import STACK_LABEL, WANTED, Node, Task, acting_s
 
 POLL = 1  # The engine has no events for tasks. No worker starts faster than this.
 ASK_AGAIN_AFTER = 2
+WRITE_OFF_AFTER = 60  # Then a worker that cannot be ended holds up no other's replacement.
 
 
 class Cluster:
@@ -40,7 +41,7 @@ class Cluster:
         self._tasks: list[Task] = []  # As of the last listing.
         self._endings: defaultdict[str, list[Ending]] = defaultdict(list)
         self._in_hand: set[str] = set()
-        self._told_to_end: dict[str, str] = {}  # With the last error.
+        self._told_to_end: dict[str, str | None] = {}  # With the fault, once it is written off.
         self._kept: dict[str, Json] = {}
 
     def stand_by(self) -> None:
@@ -123,7 +124,10 @@ class Cluster:
             if task.is_over and any(task.id == each.id for each in living):
                 self._endings[task.service].append(self._ending_of(task))
         workers = [t for t in self._tasks if t.service in names and (t.wanted or t.is_up)]
-        containers = [task.as_container() for task in workers]
+        containers = [
+            replace(each, fault=each.fault or self._told_to_end.get(each.id))
+            for each in map(Task.as_container, workers)
+        ]
         for container in self._told_to_end.keys() - {each.id for each in containers}:
             del self._told_to_end[container]
         apaches = (t.control_address for t in self._tasks if t.service == "apache" and t.is_up)
@@ -157,17 +161,25 @@ class Cluster:
         task = next(task for task in self._tasks if task.container == container)
         grace = task.grace if isinstance(action, Replace) and action.drain else 0
         self._in_hand.add(container)
-        self._told_to_end.setdefault(container, "")
-        arguments = task.name, container, self._sidecar_by(task), grace
-        threading.Thread(target=self._end, args=arguments, daemon=True).start()
+        self._told_to_end[container] = None
+        threading.Thread(target=self._end, args=[task, container, grace], daemon=True).start()
 
-    def _end(self, name: str, container: str, address: str | None, grace: int) -> None:
-        try:
-            node.call(address, "end", 15, container=container, grace=grace)
-        except SetupError as error:
-            if self._told_to_end.get(container, str(error)) != str(error):
-                self._told_to_end[container] = str(error)
-                logger.error(f"Cannot replace {name} yet, and will try again: {error}")
+    def _end(self, task: Task, container: str, grace: int) -> None:
+        first_failure = None
+        while container in self._told_to_end:
+            try:
+                node.call(self._sidecar_by(task), "end", 15, container=container, grace=grace)
+                break
+            except SetupError as error:
+                place = task.node.name if task.node else "its node"
+                advice = hints.start("sidecar")
+                fault = f"it cannot be ended on {place}: {error}. To mend that, {advice}"
+                if first_failure is None:
+                    first_failure = time.monotonic()
+                    logger.error(f"{task.name} is not replaced yet, as {fault}")
+                elif time.monotonic() - first_failure > WRITE_OFF_AFTER:
+                    self._told_to_end[container] = self._told_to_end.get(container) or fault
+            time.sleep(ASK_AGAIN_AFTER)
         time.sleep(ASK_AGAIN_AFTER)
         self._in_hand.discard(container)
         self._wake()

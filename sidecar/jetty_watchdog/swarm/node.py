@@ -21,7 +21,7 @@ SECRET = "nodes"
 
 def call(address: str | None, command: str, patience: float = 1, **arguments: object) -> Any:
     if address is None:
-        raise UnreachableError("no sidecar runs on its node")
+        raise UnreachableError("no sidecar runs there")
     try:
         with socket.create_connection((address, PORT), timeout=1) as connection:
             connection.settimeout(patience)

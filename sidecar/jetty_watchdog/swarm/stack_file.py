@@ -20,6 +20,7 @@ class Setting:
     """What the model does not say."""
 
     nodes: int
+    ready_nodes: int
     secrets: Mapping[str, Mapping[str, str]]  # By reader and file, the name of a Swarm secret.
     images: Mapping[str, str]  # By name, what every node must take for it.
     releases: Mapping[str, str]  # By pool.
@@ -49,17 +50,34 @@ def pools(model: Json) -> dict[str, Json]:
     }
 
 
+def spread(model: Json) -> dict[str, Json]:
+    """The services that may run on any node."""
+    return {name: model["services"][name] for name in ("apache", "sidecar")} | pools(model)
+
+
+def binds(service: Json) -> list[Json]:
+    """The paths that its node must have."""
+    return [m for m in _mounts(service) if m["type"] == "bind" and m["target"] != "/webapps"]
+
+
+def shared_mounts(model: Json, service: Json) -> list[Json]:
+    """Where it writes to a volume that claims to be the same on every node."""
+    volumes = ((m, model["volumes"][m["source"]]) for m in _written(service) if m["type"] != "bind")
+    return [m for m, v in volumes if v.get("driver", "local") != "local" or v.get("driver_opts")]
+
+
 def local_mounts(model: Json, service: Json) -> list[Json]:
     """Where it would write to one node's own disk."""
+    return [each for each in _written(service) if each not in shared_mounts(model, service)]
 
-    def is_local(mount: Json) -> bool:
-        if mount["type"] != "volume":
-            return mount["type"] == "bind" and not mount["target"].endswith("docker.sock")
-        volume = model["volumes"][mount["source"]]
-        is_shared = volume.get("driver", "local") != "local" or volume.get("driver_opts")
-        return not is_shared and mount["source"] not in PER_NODE
 
-    return [each for each in _mounts(service) if not each.get("read_only") and is_local(each)]
+def _written(service: Json) -> list[Json]:
+    return [
+        each
+        for each in _mounts(service)
+        if not (each.get("read_only") or each["target"].endswith("docker.sock"))
+        and each["source"] not in PER_NODE
+    ]
 
 
 def _mounts(service: Json) -> list[Json]:
@@ -79,6 +97,16 @@ def _refusals(model: Json, nodes: int) -> Iterator[str]:
                     f"Swarm cannot publish port {port['target']} of {name} on {port['host_ip']} "
                     "alone. Remove that address, which for apache is HTTP_BIND."
                 )
+    for name, service in spread(model).items():
+        restart = service.get("deploy", {}).get("restart_policy", {})
+        if restart.get("condition", "any") != "any" or restart.get("max_attempts"):
+            yield f"Swarm must restart {name} however it ends. Remove its restart_policy."
+    if model["services"]["apache"].get("healthcheck"):
+        yield "apache needs its name to start, which Swarm holds back for a healthcheck. Remove it."
+    for name, service in pools(model).items():
+        for mount in service.get("volumes", ()):
+            if mount["type"] == "volume" and "source" not in mount:
+                yield f"{mount['target']} of {name} would go with each task. Name that volume."
     if nodes == 1:
         return
     environment = model["services"]["init"]["environment"]
@@ -123,6 +151,8 @@ def _service(model: Json, name: str, setting: Setting) -> Json:
     if runs_an_application and setting.nodes > 1:
         # Without it the path is read-only, so a write fails and is not lost.
         typed["volumes"], local = [each for each in typed["volumes"] if each not in local], []
+    # Even on a shared volume, a database must not start again beside one that is only cut off.
+    stays = local if runs_an_application else name not in spread(model) and _written(typed)
 
     service["image"] = setting.images.get(typed["image"], typed["image"])
     service["labels"] = typed.get("labels", {}) | {SERVICE_LABEL: name}
@@ -134,12 +164,12 @@ def _service(model: Json, name: str, setting: Setting) -> Json:
         for file, secret in setting.secrets.get(reader or "", {}).items()
     ]
     service.pop("tmpfs", None)
-    deploy = service["deploy"] = _deploy(name, runs_an_application, setting) | typed.get(
-        "deploy", {}
-    )
+    deploy = service["deploy"] = _deploy(name, runs_an_application, setting)
+    for key, value in typed.get("deploy", {}).items():
+        deploy[key] = deploy.get(key, {}) | value if isinstance(value, dict) else value
     if memory := service.pop("mem_limit", None):
         deploy.setdefault("resources", {}).setdefault("limits", {})["memory"] = memory
-    if local:
+    if stays:
         deploy.setdefault("placement", {}).setdefault("constraints", []).append(at_home(model))
     return service
 
@@ -190,5 +220,10 @@ def _deploy(name: str, runs_an_application: bool, setting: Setting) -> Json:
             "update_config": beside | {"failure_action": "rollback"},
             "rollback_config": beside,
         }
-    size: Json = {"sidecar": {"mode": "global"}, "apache": {"replicas": setting.nodes}}
-    return {"endpoint_mode": "dnsrr", "restart_policy": {"delay": "1s"}, **size.get(name, {})}
+    # Swarm takes an Apache for updated before it listens, and would stop the next one at once.
+    in_turn = {"delay": "5s", "failure_action": "rollback"}
+    own: Json = {
+        "sidecar": {"mode": "global"},
+        "apache": {"replicas": setting.ready_nodes, "update_config": in_turn},
+    }
+    return {"endpoint_mode": "dnsrr", "restart_policy": {"delay": "1s"}, **own.get(name, {})}

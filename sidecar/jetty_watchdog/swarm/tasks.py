@@ -18,6 +18,7 @@ WANTED = ("ready", "running")
 @dataclass(frozen=True)
 class Node:
     id: str
+    name: str
     is_down: bool
     can_decide: bool  # It is a manager that the leader hears from.
 
@@ -25,7 +26,9 @@ class Node:
     def from_json(cls, data: Json) -> Self:
         is_down = data["Status"]["State"] == "down"
         reachable = (data.get("ManagerStatus") or {}).get("Reachability") == "reachable"
-        return cls(data["ID"], is_down, reachable and not is_down)
+        return cls(
+            data["ID"], data["Description"].get("Hostname", ""), is_down, reachable and not is_down
+        )
 
 
 @dataclass(frozen=True)
