@@ -23,7 +23,8 @@ WARM_UP = 25
 
 @dataclass
 class Contender:
-    apache: str  # Its address.
+    address: str
+    apache: str
     jvm: str
 
 
@@ -41,22 +42,26 @@ def run(rig):
         apache = rig.start(
             *(f"--network={network}", f"--volume={PEERS}:/peers:ro", "--entrypoint=apache2"),
             f"--env=BACKEND={rig.address(jvm, network)}",
-            *("jetty-watchdog/apache", "-f", "/peers/httpd.conf", "-DFOREGROUND", f"-D{proxy}"),
+            *("jetty-watchdog/apache", "-f", "/peers/httpd.conf", "-DFOREGROUND"),
+            *(f"-D{each}" for each in proxy.split()),
         )
-        contender = Contender(rig.address(apache, network), jvm)
-        when(lambda: get((contender.apache, 8080), "/do/work")[0] == 200)
+        contender = Contender(rig.address(apache, network), apache, jvm)
+        when(lambda: get((contender.address, 8080), "/do/work")[0] == 200)
         return contender
 
     def measure(contender, load, seconds):
         path, options = load
-        cpu, _ = rig.usage(contender.jvm)
-        url = f"http://{contender.apache}:8080{path}"
+        parts = contender.jvm, contender.apache
+        before = [rig.usage(part)[0] for part in parts]
+        url = f"http://{contender.address}:8080{path}"
         wrk = ["wrk", "--threads=1", "--connections=16", f"--duration={seconds}s", "--timeout=30s"]
         report = command("docker", "exec", client, *wrk, *options, url).stdout
         assert "Non-2xx" not in report and "Socket errors" not in report, report
         count = int(re.search(r"(\d+) requests in", report)[1])
         rate = float(re.search(r"Requests/sec: +(\S+)", report)[1])
-        return rate, 1e6 * (rig.usage(contender.jvm)[0] - cpu) / count
+        spent = [rig.usage(part)[0] - cpu for part, cpu in zip(parts, before, strict=True)]
+        jvm, apache = (1e6 * seconds / count for seconds in spent)
+        return {"a second": rate, "JVM's µs each": jvm, "Apache's µs each": apache}
 
     def compare(loads, contenders):
         for contender in contenders.values():
@@ -65,17 +70,19 @@ def run(rig):
         for _ in range(rig.rounds):
             for label, load in loads.items():
                 for name, contender in contenders.items():
-                    rate, cpu = measure(contender, load, SECONDS)
-                    figures.add(name, {f"{label}, a second": rate, f"{label}, JVM's µs each": cpu})
+                    found = measure(contender, load, SECONDS)
+                    figures.add(name, {f"{label}, {unit}": each for unit, each in found.items()})
 
-    product = Contender(stack.address(stack.name("apache"), "default"), min(stack.workers()))
+    front = stack.name("apache")
+    product = Contender(stack.address(front, "default"), front, min(stack.workers()))
     contenders = {
         "jetty-watchdog": product,
         "Tomcat, mod_jk": peer("tomcat", "JK"),
+        "Tomcat, mod_jk, no CPing": peer("tomcat", "JK NO_CPING"),
         "Stock Jetty, mod_proxy_http": peer("jetty", "HTTP"),
     }
     figures = Figures()
-    get((product.apache, 8080), "/do/work")
+    get((product.address, 8080), "/do/work")
     time.sleep(16)  # Until a worker has started all of its own threads.
     for name, contender in contenders.items():
         figures.add(name, {"Private memory, idle, MiB": rig.usage(contender.jvm)[1]})

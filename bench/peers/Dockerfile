@@ -29,5 +29,6 @@ RUN mkdir -p conf logs temp webapps \
  && apt-get download tomcat10 && dpkg -x tomcat10_*.deb /tmp/tomcat \
  && cp /tmp/tomcat/usr/share/tomcat10/etc/* conf/
 COPY server.xml conf/
-ENV CATALINA_BASE=/base CATALINA_OPTS=-XX:MaxRAMPercentage=60
+ENV CATALINA_BASE=/base \
+    CATALINA_OPTS="-XX:MaxRAMPercentage=60 -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0 -XX:TrimNativeHeapInterval=10000"
 CMD ["/usr/share/tomcat10/bin/catalina.sh", "run"]
