@@ -22,6 +22,12 @@ COPY demo/pom.xml demo/
 RUN mvn --batch-mode --quiet package \
  && mkdir /opt/jetty \
  && tar -xzf target/dependency/jetty-home.tar.gz -C /opt/jetty --strip-components=1
+# To find the descriptors in JSTL's own jars, Jetty would read all their classes at each start.
+RUN for each in ee8 ee10 ee11; do \
+      mkdir -p /tlds/$each/META-INF/$each && cd /tlds/$each \
+      && for jar in /opt/jetty/lib/$each-glassfish-jstl/*.jar; do jar -xf $jar META-INF; done \
+      && mv META-INF/*.tld META-INF/$each && jar -cf /tlds/$each-tlds.jar META-INF/$each || exit; \
+    done
 COPY ajp ajp
 COPY worker worker
 COPY demo demo
@@ -31,7 +37,7 @@ FROM java
 RUN useradd --uid 10001 --home-dir /data worker && install -d -o worker -g worker /data
 COPY --from=build /opt/jetty /opt/jetty
 COPY --from=build /src/target/dependency/postgresql.jar /opt/watchdog/
-COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /src/target/dependency/HikariCP.jar /opt/watchdog/lib/
+COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /src/target/dependency/HikariCP.jar /tlds/*.jar /opt/watchdog/lib/
 COPY demo/release /opt/demo
 COPY --from=build /src/demo/target/classes /opt/demo/webapps/ROOT/WEB-INF/classes
 COPY base jvm.options entrypoint.sh rehearse.sh /opt/watchdog/

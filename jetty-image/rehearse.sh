@@ -20,6 +20,7 @@ for environments in ee8 ee10 ee11 ee8,ee10,ee11; do
     for each in ${environments//,/ }; do
         modules+=("--modules=$each-deploy,$each-annotations,$each-jsp,$each-jstl")
         install -Dt $environments.d "environments/$each.xml" # Jetty warns of any other in the folder.
+        echo "jetty.deploy.containerScanJarPattern=.*(servlet-api-[^/]*|/$each-tlds)[.]jar\$" >"$environments.d/$each.properties"
     done
     java -jar /opt/jetty/start.jar jetty.deploy.environmentsDir=$environments.d "${modules[@]}" \
         --dry-run=opts,path,main,args,envs >$environments.args

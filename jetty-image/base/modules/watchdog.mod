@@ -9,6 +9,7 @@ sessions
 [lib]
 lib/worker.jar
 lib/HikariCP.jar
+lib/*-tlds.jar
 
 [xml]
 etc/watchdog.xml

@@ -26,7 +26,7 @@ from jetty_watchdog.releases.webapps import Application
 
 DATA = Path("/data/webapps")
 NOT_COPIED = shutil.ignore_patterns(".git", ".svn", ".hg")
-# Scanning Jetty's tag libraries is a quarter of a small application's start.
+# Reading the descriptors of Jetty's tag libraries is a tenth of a small application's start.
 WITHOUT_JSTL = "jetty.deploy.containerScanJarPattern=.*servlet-api-[^/]*[.]jar$\n"
 TEMPLATES = (*servlet_api.PAGES, ".xsp", ".ftl", ".ftlh")
 SHARED_ROOTS = ("org.apache", "org.eclipse", "com.github", "io.github", "co.uk", "uk.co")

@@ -33,8 +33,8 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
         /** On the clock's thread, for a request that was just charged a tick and has time left. */
         void running(TimedRequest request);
 
-        /** On the clock's thread. The client gets its 504 when this returns. */
-        void overran(TimedRequest request, NativeThread thread);
+        /** On the clock's thread. The client gets its 504 when this returns, and then the result is run. */
+        Runnable overran(TimedRequest request, NativeThread thread);
 
         /** On the request's last thread, for a runaway too. */
         void finished(TimedRequest request);
@@ -108,7 +108,7 @@ final class RequestClock extends Handler.Wrapper implements ContextHandler.Conte
         try {
             if (!request.charge(now, elapsed)) return;
             if (request.used() < request.limit().toNanos()) observer.running(request);
-            else request.expire(observer::overran);
+            else request.expire(observer);
         } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
             LOG.warn("Failed to time a request", e);
         }

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Request;
@@ -120,18 +119,23 @@ final class TimedRequest extends Request.Wrapper {
     }
 
     /** Declares the request a runaway and answers its client, unless the application has just let go. */
-    void expire(BiConsumer<TimedRequest, NativeThread> beforeAnswering) {
+    void expire(RequestClock.Observer observer) {
         NativeThread thread;
         synchronized (this) {
             thread = workingThread();
             if (thread == null) return;
             runaway = true;
         }
+        Runnable rest = () -> {};
         try {
             // The evidence comes first: a loop that writes unwinds once its response is taken away.
-            beforeAnswering.accept(this, thread);
+            rest = observer.overran(this, thread);
         } finally {
-            stream.takeOver(this);
+            try {
+                stream.takeOver(this);
+            } finally {
+                rest.run();
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 package jettywatchdog.worker;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Map;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
@@ -10,6 +11,9 @@ import sun.misc.Signal;
 
 /** Makes a Jetty server a worker of the pool, and joins its parts. The watchdog module calls {@link #install}. */
 public final class Worker implements RequestClock.Observer {
+    /** Beside a runaway there may be one core left, and the news reaches the sidecar soonest by the probe. */
+    private static final Duration PROBES_HEAD_START = Duration.ofMillis(40);
+
     private final Settings settings;
     private final Status status;
     private final Notes notes;
@@ -94,23 +98,27 @@ public final class Worker implements RequestClock.Observer {
     }
 
     @Override
-    public void overran(TimedRequest request, NativeThread thread) {
+    public Runnable overran(TimedRequest request, NativeThread thread) {
+        Overrun first = status.overrun() == null ? Overrun.capture(request, thread, warmUp.standingOf(request)) : null;
         if (settings.quarantine()) gate.overran(request);
-        if (status.overrun() != null) {
-            status.countOverrun();
-            thread.demote();
-        } else {
-            Overrun overrun = Overrun.capture(request, thread, warmUp.standingOf(request));
-            if (!warmUp.givesAChance(request, overrun)) die(request, overrun);
-        }
-        // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
-        if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
+        boolean isFatal = first != null && !warmUp.givesAChance(request, first);
+        return () -> {
+            if (isFatal) die(request, first);
+            if (first == null) {
+                status.countOverrun();
+                thread.demote();
+            }
+            // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
+            if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
+        };
     }
 
     private void die(TimedRequest request, Overrun overrun) {
         status.flagDead(overrun);
-        flag.raise(overrun);
-        if (request.workingThread() instanceof NativeThread thread) thread.demote();
+        clock.getServer().getScheduler().schedule(() -> {
+            flag.raise(overrun);
+            if (request.workingThread() instanceof NativeThread thread) thread.demote();
+        }, PROBES_HEAD_START);
     }
 
     @Override
