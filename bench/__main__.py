@@ -23,12 +23,13 @@ PARTS = {
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--chart", type=Path, metavar="FILE", help="where to draw recovery, as SVG")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - PARTS.keys():
     parser.error(f"no such part: {', '.join(unknown)}")
 
 with tempfile.TemporaryDirectory() as folder:
-    rig = Rig(Path(folder), arguments.rounds)
+    rig = Rig(Path(folder), arguments.rounds, arguments.chart)
     for part in arguments.parts or PARTS:
         print(f"\n## {part}", flush=True)
         with rig.ends:

@@ -14,6 +14,10 @@ class Figures:
         for measure, value in measures.items():
             self._values[measure][contender].append(value)
 
+    def summary(self, measure):
+        contenders = self._values[measure].items()
+        return {name: (statistics.median(each), min(each), max(each)) for name, each in contenders}
+
     def show(self):
         rows = []
         for measure, contenders in self._values.items():

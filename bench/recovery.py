@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from bench import starts
+from bench import chart, starts
 from bench.clients import Bystanders, get, when
 from bench.figures import Figures
 from bench.swarm_peer import SwarmPeer
@@ -88,6 +88,7 @@ def _compare(rig, limit, longest, grace, rounds):
                     if isinstance(contender, Product) and longest < 1:
                         figures.add("The floor", {SUCCESSOR: _floor(rig, contender, longest)})
     figures.show()
+    return figures
 
 
 def _floor(rig, product, longest):
@@ -97,7 +98,10 @@ def _floor(rig, product, longest):
 
 
 def short_bystanders(rig):
-    _compare(rig, limit=2, longest=0.7, grace=1, rounds=rig.rounds)
+    figures = _compare(rig, limit=2, longest=0.7, grace=1, rounds=rig.rounds)
+    if rig.chart:
+        title = "From the deadline to the successor's first answer: median and range"
+        rig.chart.write_text(chart.bars(title, figures.summary(SUCCESSOR)))
 
 
 def no_bystanders(rig):

@@ -13,9 +13,9 @@ PEERS = ROOT / "bench/peers"
 
 
 class Rig:
-    def __init__(self, folder, rounds):
+    def __init__(self, folder, rounds, chart=None):
         folder.chmod(0o755)
-        self.folder, self.rounds = folder, rounds
+        self.folder, self.rounds, self.chart = folder, rounds, chart
         self.ends = ExitStack()
         self.docker = docker.from_env().api
 

@@ -44,10 +44,11 @@ def run(rig):
     [wiki] = java.download(
         "org.apache.jspwiki:jspwiki-war:2.12.5:war", rig.folder / "wiki"
     ).iterdir()
-    figures = Figures()
+    wiki, figures = wiki.rename(wiki.with_name("ROOT.war")), Figures()
     for name, war, environment, path in [
         ("A small WAR, s", rig.shop / "ROOT.war", "ee10", "/do/work"),
-        ("JSPWiki, s", wiki.rename(wiki.with_name("ROOT.war")), "ee8", "/Wiki.jsp"),
+        ("JSPWiki, a static file, s", wiki, "ee8", "/favicon.ico"),
+        ("JSPWiki, its front page, s", wiki, "ee8", "/Wiki.jsp"),
     ]:
         stack = rig.stack(WEBAPPS=war.parent, POOL_SIZE=1)
         for _ in range(rig.rounds):
