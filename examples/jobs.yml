@@ -4,6 +4,9 @@
 services:
   jobs:
     extends: {file: docker-compose.yml, service: jetty}
-    deploy: {replicas: 1}
+    deploy:
+      replicas: 1
+      update_config: {order: stop-first} # On Swarm.
+      rollback_config: {order: stop-first}
     environment:
       JAVA_OPTIONS: ${JAVA_OPTIONS:-} -Dscheduler.enabled=true # Your application's own switch.

@@ -55,6 +55,19 @@ def spread(model: Json) -> dict[str, Json]:
     return {name: model["services"][name] for name in ("apache", "sidecar")} | pools(model)
 
 
+def deployed(model: Json) -> list[str]:
+    has_own_database = model["services"]["init"]["environment"]["DATABASE_URL"].strip()
+    left_out = ("init", "db") if has_own_database else ("init",)
+    return [name for name in model["services"] if name not in left_out]
+
+
+def stays_at_home(model: Json, name: str, nodes: int) -> bool:
+    """Even on a shared volume, a database must not start again beside one that is only cut off."""
+    if name in pools(model):
+        return nodes == 1  # A node that joins has neither the release nor the files.
+    return name not in spread(model) and bool(_written(model["services"][name]))
+
+
 def binds(service: Json) -> list[Json]:
     """The paths that its node must have."""
     return [m for m in _mounts(service) if m["type"] == "bind" and m["target"] != "/webapps"]
@@ -63,7 +76,11 @@ def binds(service: Json) -> list[Json]:
 def shared_mounts(model: Json, service: Json) -> list[Json]:
     """Where it writes to a volume that claims to be the same on every node."""
     volumes = ((m, model["volumes"][m["source"]]) for m in _written(service) if m["type"] != "bind")
-    return [m for m, v in volumes if v.get("driver", "local") != "local" or v.get("driver_opts")]
+    return [
+        mount
+        for mount, volume in volumes
+        if volume.get("driver", "local") != "local" or volume.keys() & {"driver_opts", "external"}
+    ]
 
 
 def local_mounts(model: Json, service: Json) -> list[Json]:
@@ -126,11 +143,7 @@ def splits(service: str, mount: Json) -> str:
 
 
 def translate(model: Json, setting: Setting) -> Json:
-    has_own_database = model["services"]["init"]["environment"]["DATABASE_URL"].strip()
-    left_out = ("init", "db") if has_own_database else ("init",)
-    services = {
-        name: _service(model, name, setting) for name in model["services"] if name not in left_out
-    }
+    services = {name: _service(model, name, setting) for name in deployed(model)}
     mounted = {each["source"] for service in services.values() for each in _mounts(service)}
     secrets = (name for files in setting.secrets.values() for name in files.values())
     return {
@@ -147,12 +160,10 @@ def _service(model: Json, name: str, setting: Setting) -> Json:
     typed = copy.deepcopy(model["services"][name])
     service = {key: each for key, each in typed.items() if key not in NOT_ON_SWARM and each}
     reader, runs_an_application = reader_of(model, typed), name in pools(model)
-    local = local_mounts(model, typed)
     if runs_an_application and setting.nodes > 1:
         # Without it the path is read-only, so a write fails and is not lost.
-        typed["volumes"], local = [each for each in typed["volumes"] if each not in local], []
-    # Even on a shared volume, a database must not start again beside one that is only cut off.
-    stays = local if runs_an_application else name not in spread(model) and _written(typed)
+        local = local_mounts(model, typed)
+        typed["volumes"] = [each for each in typed["volumes"] if each not in local]
 
     service["image"] = setting.images.get(typed["image"], typed["image"])
     service["labels"] = typed.get("labels", {}) | {SERVICE_LABEL: name}
@@ -169,7 +180,7 @@ def _service(model: Json, name: str, setting: Setting) -> Json:
         deploy[key] = deploy.get(key, {}) | value if isinstance(value, dict) else value
     if memory := service.pop("mem_limit", None):
         deploy.setdefault("resources", {}).setdefault("limits", {})["memory"] = memory
-    if stays:
+    if stays_at_home(model, name, setting.nodes):
         deploy.setdefault("placement", {}).setdefault("constraints", []).append(at_home(model))
     return service
 

@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-import docker
 from docker.types import DriverConfig, Mount
 from loguru import logger
 
+from jetty_watchdog.docker_api import Docker
 from jetty_watchdog.errors import SetupError
 from jetty_watchdog.model import Json
 from jetty_watchdog.swarm import jobs, stack_file
 from jetty_watchdog.swarm.stack_file import SEE
+
+HAS_DATA_DIRS = 3  # An exit status.
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,20 @@ class Nodes:
 
 @dataclass(frozen=True)
 class Survey:
-    api: docker.APIClient
+    docker: Docker
     model: Json
     nodes: Nodes
     images: Mapping[str, str]
 
+    @property
+    def _home(self) -> str:
+        return self.nodes.labelled(stack_file.home_label(self.model)) or self.nodes.here
+
     def check(self) -> None:
         self._check_this_node()
-        services = stack_file.spread(self.model)
+        services = stack_file.deployed(self.model)
         with ThreadPoolExecutor() as threads:
-            has_data_dirs = list(threads.map(self._start_everywhere, services))
+            has_data_dirs = list(threads.map(self._try_out, services))
         if len(self.nodes.all) == 1:
             return
         for name, keeps_files in zip(services, has_data_dirs, strict=True):
@@ -63,47 +69,49 @@ class Survey:
     ) -> dict[str, Json]:
         image = self.model["services"][service]["image"]
         there = [f"node.id == {on}"] if on else []
-        return jobs.outcomes(self.api, self.images.get(image, image), script, there, mounts=mounts)
+        return jobs.outcomes(
+            self.docker.api, self.images.get(image, image), script, there, mounts=mounts
+        )
 
     def _check_this_node(self) -> None:
         stack = self.model["name"]
         labels = [f"com.docker.compose.project={stack}", "com.docker.compose.oneoff=False"]
-        if self.api.containers(all=True, filters={"label": labels}):
+        if self.docker.api.containers(all=True, filters={"label": labels}):
             raise SetupError(
                 f"The Compose project {stack} would share its volumes with the stack. Choose "
                 f"another STACK, or first run: docker compose -p {stack} down"
             )
-        present = {each["Name"]: each for each in self.api.volumes()["Volumes"] or ()}
+        present = {each["Name"]: each for each in self.docker.api.volumes()["Volumes"] or ()}
         for volume in self.model["volumes"].values():
             wanted = volume.get("driver", "local"), volume.get("driver_opts", {})
             found = present.get(volume["name"])
-            if found and wanted != ("local", {}) and (found["Driver"], found["Options"]) != wanted:
+            if found and wanted not in (("local", {}), (found["Driver"], found["Options"] or {})):
                 raise SetupError(
                     f"The volume {volume['name']} exists with other options, and Docker would use "
                     f"it as it is. Give the shared one a new `name`. {SEE}"
                 )
 
-    def _start_everywhere(self, name: str) -> bool:
-        """Returns whether its image was baked with DATA_DIRS."""
+    def _try_out(self, name: str) -> bool:
+        """On each node where it may run. Returns whether its image was baked with DATA_DIRS."""
         service = self.model["services"][name]
+        stays = stack_file.stays_at_home(self.model, name, len(self.nodes.all))
+        if stays and self._home not in self.nodes.ready:
+            return False
         binds = [Mount(m["target"], m["source"], "bind", True) for m in stack_file.binds(service)]
-        outcomes = self._run(name, "test ! -d /opt/release/seeds", binds)
+        script = f"test ! -d /opt/release/seeds || exit {HAS_DATA_DIRS}"
+        outcomes = self._run(name, script, binds, on=self._home if stays else None)
+        has_a_shell = name in stack_file.spread(self.model)
+        has_data_dirs = False
         for node, status in sorted(outcomes.items()):
-            if status["State"] != "rejected":
-                continue
-            if "bind source" in status["Err"]:
-                problem = f"lacks a path that {name} mounts: {status['Err']}. Create it there."
-            else:
-                problem = (
-                    f"cannot get {service['image']} as it is here: {status['Err']}. Push it to a "
-                    "registry, or bring it there with `docker save`."
-                )
-            raise SetupError(f"{self.nodes.name(node)} {problem} {SEE}")
-        return any(status["State"] == "failed" for status in outcomes.values())
+            if status.get("ContainerStatus", {}).get("ExitCode") == HAS_DATA_DIRS:
+                has_data_dirs = True
+            elif status["State"] == "rejected" or (status["State"] == "failed" and has_a_shell):
+                problem = _problem(name, service["image"], status)
+                raise SetupError(f"{self.nodes.name(node)} {problem} {SEE}")
+        return has_data_dirs
 
     def _check_files(self, name: str, has_data_dirs: bool) -> None:
-        service = self.model["services"][name]
-        home = self.nodes.labelled(stack_file.home_label(self.model)) or self.nodes.here
+        service, home = self.model["services"][name], self._home
         for mount in stack_file.local_mounts(self.model, service):
             if has_data_dirs:
                 raise SetupError(f"{stack_file.splits(name, mount)} {SEE}")
@@ -120,7 +128,9 @@ class Survey:
 
     def _holds_files(self, volume: str, node: str) -> bool:
         if node not in self.nodes.ready:
-            return f'"{volume}"' in json.dumps([each["Spec"] for each in self.api.services()])
+            return f'"{volume}"' in json.dumps(
+                [each["Spec"] for each in self.docker.api.services()]
+            )
         mounts = [Mount("/kept", volume, read_only=True)]
         outcomes = self._run("sidecar", 'test -z "$(ls -A /kept)"', mounts, on=node)
         return bool(outcomes[node]["State"] != "complete")
@@ -145,3 +155,15 @@ class Survey:
                     f"the volume {source} ({status.get('Err')}). Mount one that all nodes share, "
                     f"under a new `name`. {SEE}"
                 )
+
+
+def _problem(service: str, image: str, status: Json) -> str:
+    said = status["Err"]
+    if status["State"] == "failed":
+        return f"cannot run {image}: {said}. Build it for that node's platform."
+    if "bind source" in said:
+        return f"lacks a path that {service} mounts: {said}. Create it there."
+    return (
+        f"cannot get {image} as it is here: {said}. Bring it there with `docker save`, or push it "
+        "to a registry. If that needs a login, also pull it there."
+    )

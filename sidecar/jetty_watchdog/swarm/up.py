@@ -61,7 +61,7 @@ class _Preparation:
     def run(self) -> Json:
         api, nodes = self._docker.api, self._nodes
         stack_file.check(self._model, len(nodes.all))
-        Survey(api, self._model, nodes, self._images).check()
+        Survey(self._docker, self._model, nodes, self._images).check()
         if len(nodes.all) > 1 and nodes.managers < 3:
             logger.warning(
                 "With fewer than three managers that take tasks, no sidecar may be left to act "
