@@ -21,7 +21,8 @@ def run(rig):
     stack, name = product.stack, product.stack.name("sidecar")
     for size in (3, 30):
         stack.compose("scale", f"jetty={size}")
-        stack.wait_until_whole(size, timeout=300)
+        # With 27 JVMs starting on few cores, even a healthy request could overrun.
+        stack.wait_for_log(rf"\({size} of {size} serving\)", timeout=300)
         time.sleep(5)
         (cpu, memory), own = rig.usage(name), _own_cpu(stack)
         time.sleep(IDLE)

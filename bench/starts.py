@@ -47,7 +47,7 @@ def run(rig):
     wiki, figures = wiki.rename(wiki.with_name("ROOT.war")), Figures()
     for name, war, environment, path in [
         ("A small WAR, s", rig.shop / "ROOT.war", "ee10", "/do/work"),
-        ("JSPWiki, a static file, s", wiki, "ee8", "/favicon.ico"),
+        ("JSPWiki, a static file, s", wiki, "ee8", "/favicons/favicon.ico"),
         ("JSPWiki, its front page, s", wiki, "ee8", "/Wiki.jsp"),
     ]:
         stack = rig.stack(WEBAPPS=war.parent, POOL_SIZE=1)

@@ -76,7 +76,7 @@ def run(rig):
     figures = Figures()
     for size in (3, 30):
         stack.service("scale", "--detach", f"{stack.name('jetty')}={size}")
-        stack.wait_until_whole(size, timeout=400)
+        when(lambda n=size: f"({n} of {n} serving)" in stack.log(), pause=3)
         time.sleep(5)
         figures.add(f"{size} workers", _idle(rig, stack))
         for _ in range(rig.rounds):

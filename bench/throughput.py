@@ -28,7 +28,15 @@ class Contender:
     jvm: str
 
 
-def run(rig):
+def plain(rig):
+    _run(rig, sessions=False)
+
+
+def sessions(rig):
+    _run(rig, sessions=True)
+
+
+def _run(rig, sessions):
     stack = rig.stack(POOL_SIZE=1, override={"ledger": LEDGER})
     network, war = (
         f"{stack.project}_default",
@@ -75,18 +83,20 @@ def run(rig):
 
     front = stack.name("apache")
     product = Contender(stack.address(front, "default"), front, min(stack.workers()))
+    figures = Figures()
+    if sessions:
+        stored = peer("jetty", "HTTP", "--env=MORE=/base/jdbc.ini")
+        compare(SESSIONS, {"jetty-watchdog": product, "Stock Jetty, JDBC store": stored})
+        return figures.show()
     contenders = {
         "jetty-watchdog": product,
         "Tomcat, mod_jk": peer("tomcat", "JK"),
         "Tomcat, mod_jk, no CPing": peer("tomcat", "JK NO_CPING"),
         "Stock Jetty, mod_proxy_http": peer("jetty", "HTTP"),
     }
-    figures = Figures()
     get((product.address, 8080), "/do/work")
     time.sleep(16)  # Until a worker has started all of its own threads.
     for name, contender in contenders.items():
         figures.add(name, {"Private memory, idle, MiB": rig.usage(contender.jvm)[1]})
     compare(LOADS, contenders)
-    stored = peer("jetty", "HTTP", "--env=MORE=/base/jdbc.ini")
-    compare(SESSIONS, {"jetty-watchdog": product, "Stock Jetty, JDBC store": stored})
-    figures.show()
+    return figures.show()

@@ -229,7 +229,8 @@ class Stack:
     def serving(self, pool="jetty", prefix=""):
         """The workers that answer when each is asked for. Apache moves on from one that is out."""
         answers = [self.request(f"{prefix}/do/work", on=worker) for worker in self.workers(pool)]
-        assert {(each.status, each.text) for each in answers} <= {(200, "0 0")}
+        seen = {(each.status, each.text) for each in answers}
+        assert seen <= {(200, "0 0")}, seen
         return {each.worker for each in answers}
 
     def wait_until_whole(self, size=3, without=(), timeout=90, pool="jetty", prefix=""):
