@@ -38,7 +38,12 @@ def run(rig):
             stack.request("/do/work", on=victim)
             deadline = time.time() + 2
             stack.overrun(victim)
+            time.sleep(0.5)  # A question to Docker just now would compete with the sidecar's.
             stack.wait_until_whole(size, without=[victim])
             reaction = 1000 * (product.left_rotation_at() - deadline)
             figures.add(f"{size} workers", {"Deadline to out of rotation, ms": reaction})
+            began = time.monotonic()
+            stack.workers()
+            listing = 1000 * (time.monotonic() - began)
+            figures.add(f"{size} workers", {"Docker's list of them, ms": listing})
     figures.show()

@@ -39,6 +39,7 @@ def _replacement(stack, size):
     stack.forget_log()
     deadline = time.time() + 2
     stack.overrun(victim)
+    time.sleep(0.5)  # A question to Docker just now would compete with the sidecar's.
     when(lambda: " replaced in " in stack.log(), pause=1)
     stack.wait_until_whole(size, without=[victim])
     return {
