@@ -98,7 +98,7 @@ def test_a_drain_waits_for_work_that_goes_on_after_its_answer(stack):
     assert stack.request("/do/read?file=late").text == "done"
 
 
-def test_clients_that_give_up_cost_neither_a_worker_nor_a_session(stack):
+def test_clients_that_give_up_cost_no_thread_no_worker_and_no_session(stack):
     before = stack.workers()
     first = stack.request("/do/visit")
     cookie = {"Cookie": first.headers["Set-Cookie"].split(";")[0]}
@@ -112,6 +112,7 @@ def test_clients_that_give_up_cost_neither_a_worker_nor_a_session(stack):
                 "POST", "/do/work", b"x" * sent, {**cookie, "Content-Length": 999_999}
             )
     wait_for(lambda: stack.log("apache").count("POST /do/work") == 2)
+    wait_for(lambda: not any(w["requests"] for w in stack.ask("status")["pools"][0]["workers"]))
 
     again = stack.request("/do/visit", headers=cookie)
     assert (again.worker, again.text) == (first.worker, "2")

@@ -139,15 +139,15 @@ final class AjpConnection extends AbstractConnection.NonBlocking {
         return true;
     }
 
-    void send(AjpStream stream, boolean last, Callback callback, ByteBuffer... packets) {
-        boolean accepted;
+    /** Returns false, and leaves the callback alone, if the stream's response has ended. */
+    boolean send(AjpStream stream, boolean last, Callback callback, ByteBuffer... packets) {
         synchronized (this) {
-            accepted = responding == stream;
-            if (accepted) writes.add(callback, packets);
-            if (accepted && last) responding = null;
+            if (responding != stream) return false;
+            writes.add(callback, packets);
+            if (last) responding = null;
         }
-        if (accepted) writes.flush();
-        else callback.failed(new EofException("The response has ended"));
+        writes.flush();
+        return true;
     }
 
     /** Breaks off the stream's response. If that has ended, the connection is another's by now. */

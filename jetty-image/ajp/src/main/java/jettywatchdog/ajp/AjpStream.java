@@ -13,7 +13,9 @@ import org.eclipse.jetty.io.EofException;
 import org.eclipse.jetty.io.Retainable;
 import org.eclipse.jetty.server.HttpChannel;
 import org.eclipse.jetty.server.HttpStream;
+import org.eclipse.jetty.util.BufferUtil;
 import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.IO;
 import org.eclipse.jetty.util.thread.Invocable;
 
 /** One request and its response, between an {@link AjpConnection} and Jetty's channel. */
@@ -87,9 +89,11 @@ final class AjpStream implements HttpStream {
         return Content.Chunk.asChunk(data, unreceived == 0, buffer);
     }
 
+    /** The cause is null after an orderly close, which is how mod_jk says that the client has gone. */
     void onClose(Throwable cause) {
-        endInput(Content.Chunk.from(new EofException(cause), true));
-        if (handling) run(channel.onRemoteFailure(new EofException(cause)));
+        EofException gone = new EofException("The proxy has closed the connection", cause);
+        endInput(Content.Chunk.from(gone, true));
+        if (handling) run(channel.onRemoteFailure(gone));
     }
 
     @Override
@@ -146,12 +150,19 @@ final class AjpStream implements HttpStream {
             committed = true;
             bodiless = HttpMethod.HEAD.is(head.getMethod()) || HttpStatus.hasNoBody(status);
         }
+        // Jetty's error handler aborts its own page unless the write completes at once, and a write can
+        // be waiting behind a CPong. So a whole response of that size is copied, and counts as written.
+        boolean copied = response != null && last && BufferUtil.length(content) <= IO.DEFAULT_BUFFER_SIZE;
         if (content != null) {
             if (bodiless) content.position(content.limit());
-            AjpGenerator.body(content, packets);
+            AjpGenerator.body(copied ? ByteBuffer.allocate(content.remaining()).put(content).flip() : content, packets);
         }
         packets.add(last ? AjpGenerator.end() : AjpGenerator.flush());
-        connection.send(this, last, callback, packets.toArray(ByteBuffer[]::new));
+        if (!connection.send(this, last, copied ? Callback.NOOP : callback, packets.toArray(ByteBuffer[]::new))) {
+            callback.failed(new EofException("The response has ended"));
+        } else if (copied) {
+            callback.succeeded();
+        }
     }
 
     @Override

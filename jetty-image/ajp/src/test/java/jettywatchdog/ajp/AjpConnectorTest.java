@@ -6,13 +6,16 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.eclipse.jetty.io.ArrayByteBufferPool;
@@ -24,6 +27,7 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.BufferUtil;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.junit.jupiter.api.AfterEach;
@@ -38,6 +42,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(60)
 class AjpConnectorTest {
     private static final int THREADS = 8;
+    private static final int FLOOD = 32 << 20; // More than a socket's buffers take.
 
     private final ArrayByteBufferPool.Tracking buffers = new ArrayByteBufferPool.Tracking();
     private final Server server = new Server(new QueuedThreadPool(THREADS), null, buffers);
@@ -45,6 +50,7 @@ class AjpConnectorTest {
     private final ServerConnector connector = new ServerConnector(server, 1, 1, factory);
     private final List<Request> handled = new CopyOnWriteArrayList<>();
     private final CountDownLatch release = new CountDownLatch(1);
+    private final Semaphore answered = new Semaphore(0);
     private final List<Proxy> proxies = new ArrayList<>();
 
     private class Application extends Handler.Abstract {
@@ -62,8 +68,20 @@ class AjpConnectorTest {
                     release.await();
                 }
                 case "/ask-and-answer" -> {
-                    request.demand(callback::succeeded);
-                    Content.Sink.write(response, true, "answered", Callback.NOOP);
+                    Callback.Completable written = new Callback.Completable();
+                    request.demand(() -> callback.completeWith(written));
+                    Content.Sink.write(response, true, "answered", written);
+                }
+                case "/flood" -> {
+                    response.write(true, ByteBuffer.allocate(FLOOD), callback);
+                    answered.release();
+                }
+                case "/hasty" -> { // As the servlet container's error handler does it.
+                    ByteBuffer page = BufferUtil.toBuffer("sorry");
+                    response.write(true, page, Callback.NOOP);
+                    callback.succeeded();
+                    Arrays.fill(page.array(), (byte) 0);
+                    answered.release();
                 }
                 default -> Content.Sink.write(response, true, "hello", callback);
             }
@@ -163,6 +181,15 @@ class AjpConnectorTest {
     }
 
     @Test
+    void aReaderGetsItsThreadBackWhenTheProxyHangsUp() throws Exception {
+        for (int each = 0; each < 2 * THREADS; each++) {
+            Proxy proxy = connect().send(Packet.request("/echo", "Content-Length", "9")).send(Packet.body("part"));
+            proxy.expect(Proxy.ASK_FOR_BODY).hangUp();
+        }
+        assertEquals("200 hello", connect().send(Packet.request("/")).response());
+    }
+
+    @Test
     void packetsMayArriveByteByByte() throws Exception {
         Proxy proxy = connect();
         for (byte each : Packet.request("/echo", "Content-Length", "2").framed()) proxy.send(each);
@@ -175,6 +202,17 @@ class AjpConnectorTest {
         Proxy proxy = connect().send(Packet.request("/ask-and-answer", "Transfer-Encoding", "chunked"));
         assertEquals("200 answered", proxy.expect(Proxy.ASK_FOR_BODY).response());
         assertEquals("200 hello", proxy.send(Packet.body("late")).send(Packet.request("/")).response());
+    }
+
+    @Test
+    void anErrorPageArrivesThoughItsWriteHasToWait() throws Exception {
+        Proxy proxy = connect();
+        for (String path : List.of("/flood", "/hasty")) {
+            proxy.send(Packet.request(path));
+            answered.acquire();
+        }
+        assertEquals("200 ".length() + FLOOD, proxy.response().length());
+        assertEquals("200 sorry", proxy.response());
     }
 
     @Test
