@@ -1,5 +1,5 @@
 #!/bin/bash
-# Picks the release and starts Java. The layout of /releases is in the sidecar's releases/shelf.py.
+# Picks the release and starts Java. The layout of /releases is in the sidecar's releases/links.py.
 set -eu
 
 refuse() {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Reads what jetty_watchdog/health.py writes. Docker restarts no container for being unhealthy,
+# Reads what jetty_watchdog/common/health.py writes. Docker restarts no container for being unhealthy,
 # so a sidecar whose loop has stood still for too long is killed here.
 set -eu
 

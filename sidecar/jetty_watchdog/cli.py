@@ -9,11 +9,11 @@ from importlib.metadata import version
 
 from loguru import logger
 
-from jetty_watchdog import log, settings
 from jetty_watchdog.commands import doctor, incidents, limits, pool, services
 from jetty_watchdog.commands.output import Exit
-from jetty_watchdog.errors import SetupError, UnreachableError
-from jetty_watchdog.site import MAIN_POOL
+from jetty_watchdog.common import log, settings
+from jetty_watchdog.common.config import MAIN_POOL
+from jetty_watchdog.common.errors import SetupError, UnreachableError
 
 EXITS = "Exit status: 0 well, 1 refused or not well, 2 wrong usage, 3 a part does not answer."
 

@@ -100,8 +100,9 @@ def usage(stack):
     found["volumes"] = len(stack.docker.volumes()["Volumes"])
     found["containers"] = len(stack.containers())
     show = (
-        "from jetty_watchdog import balancer, site; site = site.Site.read();"
-        "slots = balancer.Balancer(site.balancer).slots(site.pools[0], ['balancer']);"
+        "from jetty_watchdog.clients import mod_jk; from jetty_watchdog.common import config;"
+        "site = config.Site.read();"
+        "slots = mod_jk.Balancer(site.balancer).slots(site.pools[0], ['balancer']);"
         "print(sum(bool(slot.address) for slot in slots))"
     )
     found["slots ever used"] = int(

@@ -8,7 +8,7 @@ from harness.stack import ROOT, run
 from harness.visitor import Visitor
 from harness.waiting import wait_for
 
-FIRST_SCHEMA = ROOT / "sidecar/jetty_watchdog/migrations/001_workers_and_incidents.sql"
+FIRST_SCHEMA = ROOT / "sidecar/jetty_watchdog/db/migrations/001_workers_and_incidents.sql"
 STORED_BY_0_1 = """
 create role worker login;
 grant connect on database watchdog to worker;

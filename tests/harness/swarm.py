@@ -121,8 +121,9 @@ class SwarmStack(Stack):
     def routes(self):
         """By node, the workers that its Apache has in open slots."""
         read = (
-            "from jetty_watchdog import balancer, site; import json, sys; s = site.Site.read();"
-            "slots = balancer.Balancer(s.balancer).slots(s.pool('jetty'), sys.argv[1:]);"
+            "from jetty_watchdog.clients import mod_jk; from jetty_watchdog.common import config;"
+            "import json, sys; s = config.Site.read();"
+            "slots = mod_jk.Balancer(s.balancer).slots(s.pool('jetty'), sys.argv[1:]);"
             "print(json.dumps([slot.route for slot in slots if slot.active]))"
         )
         template = f'{{{{(index .NetworkSettings.Networks "{self.name("control")}").IPAddress}}}}'

@@ -1,7 +1,7 @@
 """Snapshots in a few words. Worker 2 is named w2, has the id id2 and the address ip2."""
 
-from jetty_watchdog.model import Container, Phase, Reading, Report, Slot, Snapshot, Worker
-from jetty_watchdog.overrun import Overrun
+from jetty_watchdog.evidence.overrun import Overrun
+from jetty_watchdog.pool.model import Container, Phase, Reading, Report, Slot, Snapshot, Worker
 
 LOOP = Overrun("GET /report", "r1", 3.0, "RUNNABLE", ("com.shop.Ledger.add(Ledger.java:88)",))
 

@@ -5,9 +5,9 @@ import random
 from dataclasses import dataclass, replace
 
 from harness.values import LOOP
-from jetty_watchdog import model
-from jetty_watchdog.model import FROZEN_AFTER, Container, Phase, Reading, Report, Row, Slot
-from jetty_watchdog.stall import Streak
+from jetty_watchdog.pool import model
+from jetty_watchdog.pool.model import FROZEN_AFTER, Container, Phase, Reading, Report, Row, Slot
+from jetty_watchdog.pool.stall import Streak
 
 WAIT = replace(LOOP, state="WAITING")
 SLOTS = 8

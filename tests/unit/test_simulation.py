@@ -7,7 +7,7 @@ import types
 import pytest
 
 from harness.world import World
-from jetty_watchdog import model, policy
+from jetty_watchdog.pool import model, policy
 
 
 def simulate(seeds, policy=policy, worker_type=model.Worker):

@@ -2,14 +2,16 @@ import socket
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from jetty_watchdog import control, docker_api, hints, history
-from jetty_watchdog.balancer import Balancer, BalancerError
+from jetty_watchdog.clients import docker
+from jetty_watchdog.clients.mod_jk import Balancer, BalancerError
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.loop import find_orchestrator
-from jetty_watchdog.model import Container, Slot, fault_of
-from jetty_watchdog.orchestrator import Listing
-from jetty_watchdog.site import Pool, Site
+from jetty_watchdog.common import hints, rpc
+from jetty_watchdog.common.config import Pool, Site
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.daemon.loop import find_orchestrator
+from jetty_watchdog.db import queries
+from jetty_watchdog.orchestrators.interface import Listing
+from jetty_watchdog.pool.model import Container, Slot, fault_of
 
 CPING, CPONG = b"\x12\x34\x00\x01\x0a", b"AB\x00\x01\x09"
 
@@ -39,7 +41,7 @@ def _examine(site: Site) -> Iterator[Finding]:
     """It asks each part itself, so that it also works when the sidecar's loop does not."""
     dead: set[str] = set()
     try:
-        overview = control.ask("status")
+        overview = rpc.ask("status")
         dead = {w["id"] for p in overview["pools"] for w in p["workers"] if w["state"] == "dead"}
         if overview["paused"]:
             yield Finding("sidecar", "replacements are paused", "jetty-watchdog resume")
@@ -54,11 +56,11 @@ def _examine(site: Site) -> Iterator[Finding]:
         yield Finding("socket", "Docker answers")
         if not listing.apaches:
             yield Finding("balancer", "no Apache is running", hints.start("apache"))
-    except (SetupError, *docker_api.ERRORS) as error:
+    except (SetupError, *docker.ERRORS) as error:
         yield Finding("socket", str(error), f"check DOCKER_SOCKET, then: {hints.up()}")
 
     try:
-        with history.read(site.database) as records:
+        with queries.read(site.database) as records:
             records.status()
         yield Finding("database", "it answers, and has its tables")
     except SetupError as error:

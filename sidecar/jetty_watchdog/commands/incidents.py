@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from jetty_watchdog import history, words
 from jetty_watchdog.commands.output import say, say_json, say_table
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import Json
-from jetty_watchdog.site import Site
+from jetty_watchdog.common import formatting
+from jetty_watchdog.common.config import Site
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.types import Json
+from jetty_watchdog.db import queries
 
 MOST_CAUSES = 50
 MOST_RECENT = 10
@@ -12,7 +13,7 @@ MOST_RECENT = 10
 
 def incidents(number: int | None, as_json: bool) -> None:
     """List the causes by frequency, or show one incident in full."""
-    with history.read(Site.read().database) as records:
+    with queries.read(Site.read().database) as records:
         if number is None:
             found = {"causes": records.causes(MOST_CAUSES), "recent": records.latest(MOST_RECENT)}
         elif incident := records.incident(number):
@@ -41,16 +42,19 @@ def _list(causes: list[Json], recent: list[Json]) -> None:
     say()
     say_table(
         ["ID", "WHEN", "WORKER", "WHAT"],
-        ([i["id"], words.moment(i["occurred_at"]), i["worker"], words.headline(i)] for i in recent),
+        (
+            [i["id"], formatting.moment(i["occurred_at"]), i["worker"], formatting.headline(i)]
+            for i in recent
+        ),
     )
 
 
 def report(incident: Json) -> Iterator[str]:
     """Plain text, to paste into a bug report."""
     overrun, diagnosis = incident["overrun"] or {}, incident["diagnosis"]
-    yield f"Incident {incident['id']}: {words.headline(incident)}"
+    yield f"Incident {incident['id']}: {formatting.headline(incident)}"
     yield ""
-    for label, value in words.facts(incident):
+    for label, value in formatting.facts(incident):
         yield f"{label + ':':<12} {value}"
     if diagnosis:
         yield from _section("Diagnosis", [*diagnosis["details"]])

@@ -1,11 +1,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from jetty_watchdog import control, history
 from jetty_watchdog.commands.output import say, say_json, say_table
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import Json
-from jetty_watchdog.site import Site
+from jetty_watchdog.common import rpc
+from jetty_watchdog.common.config import Site
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.types import Json
+from jetty_watchdog.db import queries
 
 MARGIN = 3
 MOST_NEW_RULES = 12
@@ -54,8 +55,8 @@ def limits(pool: str, as_json: bool) -> None:
     """Propose REQUEST_TIME_LIMIT and TIME_LIMITS from the request times of the last 30 days."""
     site = Site.read()
     name = site.pool(pool).name
-    [overview] = (each for each in control.ask("status")["pools"] if each["name"] == name)
-    with history.read(site.database) as records:
+    [overview] = (each for each in rpc.ask("status")["pools"] if each["name"] == name)
+    with queries.read(site.database) as records:
         timings = records.timings(name)
     if not timings:
         raise SetupError("No request has taken 100 ms yet. Run this after real traffic.")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
-from jetty_watchdog.log import printable
+from jetty_watchdog.common.log import printable
 
 
 class Exit(IntEnum):

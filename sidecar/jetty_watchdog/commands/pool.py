@@ -2,10 +2,10 @@
 
 import time
 
-from jetty_watchdog import control, hints, words
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.model import Json
+from jetty_watchdog.common import formatting, hints, rpc
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.types import Json
 
 POLL = 0.2
 PAUSED = "Replacements are paused. Run: jetty-watchdog resume"
@@ -13,7 +13,7 @@ PAUSED = "Replacements are paused. Run: jetty-watchdog resume"
 
 def status(as_json: bool) -> Exit:
     """Show each pool's workers, and what the sidecar waits for. Exits with 1 if one is short."""
-    overview = control.ask("status")
+    overview = rpc.ask("status")
     if as_json:
         say_json(overview)
     else:
@@ -31,7 +31,14 @@ def _show(pool: Json) -> None:
     say_table(
         ["WORKER", "STATE", "AGE", "IN FLIGHT", "SERVED", "VERSION"],
         (
-            [w["name"], w["state"], words.span(w["age"]), w["requests"], w["served"], w["version"]]
+            [
+                w["name"],
+                w["state"],
+                formatting.span(w["age"]),
+                w["requests"],
+                w["served"],
+                w["version"],
+            ]
             for w in pool["workers"]
         ),
     )
@@ -48,9 +55,9 @@ def replace(worker: str, as_json: bool) -> Exit:
     name, told = victim["name"], set()
     if not victim["run"] or victim["state"] in ("stopped", "on trial"):
         raise SetupError(f"{name} is {victim['state']}, so there is nothing to replace.")
-    control.ask("replace", run=victim["run"])
+    rpc.ask("replace", run=victim["run"])
     while True:
-        [pool] = (each for each in control.ask("status")["pools"] if each["name"] == pool["name"])
+        [pool] = (each for each in rpc.ask("status")["pools"] if each["name"] == pool["name"])
         holders = [each for each in pool["workers"] if each["name"] == name]
         if new := [w for w in holders if w["state"] == "serving" and w["run"] != victim["run"]]:
             break
@@ -73,7 +80,7 @@ def replace(worker: str, as_json: bool) -> Exit:
 
 def _find(typed: str) -> tuple[Json, Json]:
     """By its name, with or without the project's in front, or by its id."""
-    overview = control.ask("status")
+    overview = rpc.ask("status")
     workers = [(pool, worker) for pool in overview["pools"] for worker in pool["workers"]]
     wanted = typed.strip().lower()
     names = wanted, *(overview["project"] + joint + wanted for joint in "-_")
@@ -86,13 +93,13 @@ def _find(typed: str) -> tuple[Json, Json]:
 
 def pause(as_json: bool) -> None:
     """Begin no replacement until `resume`. Dead workers serve on, and runaways get their 504."""
-    control.ask("pause")
+    rpc.ask("pause")
     say_json({"paused": True}) if as_json else say(PAUSED)
 
 
 def resume(as_json: bool) -> None:
     """End a pause."""
-    control.ask("resume")
+    rpc.ask("resume")
     say_json({"paused": False}) if as_json else say("Replacements go on.")
 
 
@@ -101,7 +108,7 @@ def quarantine(action: str, entry: str | None, as_json: bool) -> None:
     if action == "release":
         _release(entry, as_json)
         return
-    pools = control.ask("status")["pools"]
+    pools = rpc.ask("status")["pools"]
     entries = [{"pool": pool["name"], **each} for pool in pools for each in pool["quarantine"]]
     if as_json:
         say_json(entries)
@@ -121,7 +128,7 @@ def _release(entry: str | None, as_json: bool) -> None:
     wanted = (entry or "").strip().lower()
     if not wanted:
         raise SetupError("Name an ID from `jetty-watchdog quarantine`, or write: release all")
-    released = control.ask("release", prefix="" if wanted == "all" else wanted)
+    released = rpc.ask("release", prefix="" if wanted == "all" else wanted)
     if not released and wanted != "all":
         raise SetupError(f"{entry} is not in quarantine. See: jetty-watchdog quarantine")
     if as_json:

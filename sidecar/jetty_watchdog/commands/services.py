@@ -10,14 +10,15 @@ from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog import control, docker_api, log
-from jetty_watchdog.compose.deploy import Deployer
-from jetty_watchdog.compose.engine import Engine
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.loop import Sidecar
-from jetty_watchdog.releases import snapshot
+from jetty_watchdog.clients import docker
+from jetty_watchdog.common import log, rpc
+from jetty_watchdog.common.config import Site
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.daemon.loop import Sidecar
+from jetty_watchdog.orchestrators.compose.deployer import Deployer
+from jetty_watchdog.orchestrators.compose.engine import Engine
+from jetty_watchdog.releases import staging
 from jetty_watchdog.setup import volumes
-from jetty_watchdog.site import Site
 
 
 def run() -> None:
@@ -44,18 +45,18 @@ def init() -> None:
     """Generate the secrets and routes, and take releases from WEBAPPS. Compose runs this first."""
     site = volumes.plan()
     files = volumes.files(site)
-    snapshot.prepare(site)
+    staging.prepare(site)
     volumes.write(files)
 
 
 def bake() -> None:
     """In an image's build: make the applications in /webapps into a release at /release."""
-    snapshot.bake(Path("/release"))
+    staging.bake(Path("/release"))
 
 
 def swarm() -> None:
     """For `make swarm-up`: turn Compose's model into a stack file, and create what that needs."""
-    from jetty_watchdog.swarm import up
+    from jetty_watchdog.setup.swarm import up
 
     log.configure(stream=sys.stderr)
     json.dump(up.prepare(json.load(sys.stdin)), sys.stdout)
@@ -64,7 +65,7 @@ def swarm() -> None:
 def stage(pool: str) -> None:
     """The first half of ./deploy: take the next release from WEBAPPS."""
     site = Site.read(volumes.FOLDER / "sidecar")
-    snapshot.stage(site.pool(pool), site)
+    staging.stage(site.pool(pool), site)
 
 
 def deploy(pool: str, check: bool, cancel: bool) -> None:
@@ -86,8 +87,8 @@ def rollback(pool: str) -> None:
 
 @contextmanager
 def _deployer(pool: str) -> Iterator[Deployer]:
-    control.ask("status")
+    rpc.ask("status")
     try:
         yield Deployer(Engine(), Site.read().pool(pool))
-    except docker_api.ERRORS as error:
+    except docker.ERRORS as error:
         raise SetupError(f"Docker has refused a step of the deploy: {error}") from error

@@ -7,9 +7,10 @@ import flask
 import waitress
 from flask.typing import ResponseReturnValue
 
-from jetty_watchdog import hints, history, settings, site, words
+from jetty_watchdog.common import config, formatting, hints, settings
+from jetty_watchdog.common.errors import UnreachableError
 from jetty_watchdog.dashboard import metrics
-from jetty_watchdog.errors import UnreachableError
+from jetty_watchdog.db import queries
 
 PORT = 8081
 OWN_HOSTS = ("localhost", "127.0.0.1", "[::1]", "dashboard")
@@ -25,10 +26,10 @@ HEADERS = {
 
 def create(hosts: Collection[str]) -> flask.Flask:
     app = flask.Flask(__name__)
-    app.jinja_env.globals |= {"hints": hints, "words": words}
+    app.jinja_env.globals |= {"hints": hints, "formatting": formatting}
 
     def dsn() -> str:
-        return (site.SECRETS / "database").read_text()
+        return (config.SECRETS / "database").read_text()
 
     @app.before_request
     def refuse_foreign_hosts() -> ResponseReturnValue | None:
@@ -50,7 +51,7 @@ def create(hosts: Collection[str]) -> flask.Flask:
 
     @app.get("/")
     def overview() -> str:
-        with history.read(dsn()) as records:
+        with queries.read(dsn()) as records:
             status, latest = records.status(), records.latest(60)
             causes, slow_places = records.causes(10), records.slow_places(5)
         now = datetime.now(UTC)
@@ -69,7 +70,7 @@ def create(hosts: Collection[str]) -> flask.Flask:
 
     @app.get("/incidents/<int:number>")
     def incident(number: int) -> ResponseReturnValue:
-        with history.read(dsn()) as records:
+        with queries.read(dsn()) as records:
             found = records.incident(number)
         if not found:
             return flask.render_template("notice.html", notice="There is no such incident."), 404

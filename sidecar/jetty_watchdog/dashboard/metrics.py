@@ -10,12 +10,12 @@ from prometheus_client.core import Metric
 from prometheus_client.core import SummaryMetricFamily as Summary
 from prometheus_client.registry import Collector
 
-from jetty_watchdog import history
-from jetty_watchdog.diagnosis import Kind
-from jetty_watchdog.errors import UnreachableError
-from jetty_watchdog.incident import ALL_KINDS
-from jetty_watchdog.model import Json
-from jetty_watchdog.overview import STATES
+from jetty_watchdog.common.errors import UnreachableError
+from jetty_watchdog.common.types import Json
+from jetty_watchdog.db import queries
+from jetty_watchdog.evidence.diagnosis import Kind
+from jetty_watchdog.pool.incident import ALL_KINDS
+from jetty_watchdog.reporting.status import STATES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 PREFIX = "jetty_watchdog_"
@@ -33,7 +33,7 @@ class _Records(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            with history.read(self.dsn) as records:
+            with queries.read(self.dsn) as records:
                 status, totals, up = records.status(), records.totals(), 1
         except UnreachableError:
             status, totals, up = None, [], 0

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from loguru import logger
 
-from jetty_watchdog.errors import SetupError
+from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.releases.webapps import Application
 
 DOCTYPE = (

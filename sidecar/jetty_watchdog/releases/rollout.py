@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from jetty_watchdog.files import write_whole
-from jetty_watchdog.releases.shelf import Shelf
+from jetty_watchdog.common.files import write_whole
+from jetty_watchdog.releases.links import Shelf
 
 FILE_NAME = "rollout.json"
 

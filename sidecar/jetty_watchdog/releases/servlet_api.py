@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from jetty_watchdog.errors import SetupError
+from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.releases.webapps import Application
 
 NAMES = {"ee8": "javax.servlet", "ee10": "jakarta.servlet", "ee11": "jakarta.servlet 6.1"}

@@ -19,8 +19,8 @@ from pathlib import Path, PurePosixPath
 
 from loguru import logger
 
-from jetty_watchdog import settings
-from jetty_watchdog.errors import SetupError
+from jetty_watchdog.common import settings
+from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.releases import jndi, servlet_api, webapps
 from jetty_watchdog.releases.webapps import Application
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.site import MAIN_POOL, Pool
+from jetty_watchdog.common.config import MAIN_POOL, Pool
+from jetty_watchdog.common.errors import SetupError
 
 FOLDER = Path("/webapps")
 SIGNS_OF_AN_APPLICATION = ("WEB-INF", "index.html", "index.jsp")

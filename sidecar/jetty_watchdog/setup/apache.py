@@ -5,9 +5,10 @@ import hashlib
 import ipaddress
 from collections.abc import Iterator, Mapping, Sequence
 
-from jetty_watchdog import balancer, settings
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.site import Pool
+from jetty_watchdog.clients import mod_jk
+from jetty_watchdog.common import settings
+from jetty_watchdog.common.config import Pool
+from jetty_watchdog.common.errors import SetupError
 
 SLOTS = 64
 REQUESTS_AT_ONCE = 1024  # httpd.conf has some threads more, for the status worker and the 503s.
@@ -21,7 +22,7 @@ def configuration(pools: Sequence[Pool], ajp_secrets: Mapping[str, str], proxies
 
 
 def _pool(pool: Pool, secret: str, share: int) -> Iterator[str]:
-    name, file = balancer.name_of(pool), balancer.file_of(pool)
+    name, file = mod_jk.name_of(pool), mod_jk.file_of(pool)
     yield f"JkWorkerProperty worker.list={name}"
     yield f"JkWorkerProperty worker.{name}.reference=worker.pool"
     yield f"JkWorkerProperty worker.{name}.secret={secret}"

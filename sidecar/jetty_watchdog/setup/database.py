@@ -5,8 +5,8 @@ from urllib.parse import quote, urlencode
 import psycopg2
 from psycopg2.extensions import make_dsn, parse_dsn
 
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.site import Login
+from jetty_watchdog.common.config import Login
+from jetty_watchdog.common.errors import SetupError
 
 Address = dict[str, str]  # In libpq's keywords.
 

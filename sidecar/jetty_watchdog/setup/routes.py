@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.settings import unquoted
-from jetty_watchdog.site import MAIN_POOL
+from jetty_watchdog.common.config import MAIN_POOL
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.settings import unquoted
 
 MOST_POOLS = 8
 PREFIX = "ROUTE_"

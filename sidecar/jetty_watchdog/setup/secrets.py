@@ -5,8 +5,8 @@ from collections.abc import Container
 from itertools import count
 from pathlib import Path
 
-from jetty_watchdog.files import write_whole
-from jetty_watchdog.site import Login
+from jetty_watchdog.common.config import Login
+from jetty_watchdog.common.files import write_whole
 
 FIRST_PORT = 8009
 

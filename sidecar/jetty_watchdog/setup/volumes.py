@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from jetty_watchdog import settings, site
-from jetty_watchdog.errors import SetupError
-from jetty_watchdog.files import write_whole
+from jetty_watchdog.common import config, settings
+from jetty_watchdog.common.config import MAIN_POOL, Pool, Site
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.files import write_whole
 from jetty_watchdog.setup import apache, database, routes, secrets
-from jetty_watchdog.site import MAIN_POOL, Pool, Site
 
 FOLDER = Path("/secrets")
 PARTS = ("apache", "dashboard", "db", "sidecar")
@@ -61,7 +61,7 @@ def files(project: Site, volumes: Path = FOLDER) -> dict[Path, str]:
         volumes / "dashboard/database": database.for_libpq(address, project.dashboard),
         volumes / "apache/balancer.htpasswd": apache.password_file(project.balancer),
         volumes / "apache/pools.conf": apache.configuration(project.pools, ajp, proxies),
-        volumes / "sidecar" / site.FILE_NAME: project.to_json(),
+        volumes / "sidecar" / config.FILE_NAME: project.to_json(),
     }
 
 

@@ -1,0 +1,1 @@
+"""The sidecar's loop: observe, plan, act, report."""

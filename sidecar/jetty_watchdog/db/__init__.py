@@ -1,0 +1,1 @@
+"""PostgreSQL: the schema, and all that reads and writes it."""

@@ -1,0 +1,1 @@
+"""What a worker reports, and what it means."""

@@ -1,0 +1,1 @@
+"""Lists, starts and ends workers, under Compose or on Swarm."""

@@ -1,0 +1,193 @@
+"""A Swarm stack as the sidecar's loop sees it. Every node has a sidecar, and one of them acts."""
+
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, NoReturn
+
+import docker.errors
+from loguru import logger
+
+from jetty_watchdog.clients.docker import ERRORS, Docker
+from jetty_watchdog.common import health, hints, rpc
+from jetty_watchdog.common.config import Pool
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.types import Json, Wake
+from jetty_watchdog.orchestrators.interface import Listing
+from jetty_watchdog.orchestrators.swarm import node
+from jetty_watchdog.orchestrators.swarm.tasks import STACK_LABEL, WANTED, Node, Task, acting_sidecar
+from jetty_watchdog.pool.exits import Ending
+from jetty_watchdog.pool.model import Snapshot
+from jetty_watchdog.pool.policy import Kill, Replace, StartClone
+
+POLL = 1  # The engine has no events for tasks. No worker starts faster than this.
+ASK_AGAIN_AFTER = 2
+WRITE_OFF_AFTER = 60  # Then a worker that cannot be ended holds up no other's replacement.
+
+
+class Cluster:
+    def __init__(self, stack: str, wake: Wake) -> None:
+        self.project = stack
+        self._wake = wake
+        self._docker = Docker()
+        self._own_task = self._docker.own_container["Config"]["Labels"]["com.docker.swarm.task.id"]
+        self._node = node.Node(self._docker, stack)
+        self._acting: Task | None = None
+        self._tasks: list[Task] = []  # As of the last listing.
+        self._endings: defaultdict[str, list[Ending]] = defaultdict(list)
+        self._in_hand: set[str] = set()
+        self._told_to_end: dict[str, str | None] = {}  # With the fault, once it is written off.
+        self._kept: dict[str, Json] = {}
+
+    def stand_by(self) -> None:
+        self._node.serve()
+        rpc.serve({name: partial(self._relay, name) for name in rpc.COMMANDS})
+        told = None
+        while True:
+            health.beat(ready=True)
+            reason = self._find_acting()
+            if self._acting and self._acting.id == self._own_task:
+                break
+            if reason not in (None, told):
+                logger.info(f"This sidecar stands by, as {(told := reason)}")
+            time.sleep(POLL)
+        self._node.is_acting = True
+
+    def _find_acting(self) -> str | None:
+        """Returns why this one would not act, unless Swarm has yet to hear that it runs."""
+        try:
+            self._acting = acting_sidecar(self._list())
+        except ERRORS:
+            self._acting = None
+            return "its node is no manager, or has no quorum"
+        return "another one acts" if self._acting else None
+
+    def _relay(self, name: str, **arguments: str) -> Any:
+        if self._acting is None:
+            raise SetupError("This node knows of no acting sidecar. Run the command on a manager.")
+        address = self._acting.control_address
+        return node.call(address, "relay", rpc.PATIENCE, name=name, arguments=arguments)
+
+    def _list(self, also: Sequence[Task] = ()) -> list[Task]:
+        """The tasks that Swarm wants, and those of `also` that it still has."""
+        api = self._docker.api
+        nodes = {each["ID"]: Node.from_json(each) for each in api.nodes()}
+        filters = {"label": f"{STACK_LABEL}={self.project}", "desired-state": list(WANTED)}
+        found = {each["ID"]: each for each in api.tasks(filters=filters)}
+        for task in (task for task in also if task.id not in found):
+            with suppress(docker.errors.NotFound):
+                found[task.id] = api.inspect_task(task.id)
+        return [Task.from_json(each, self.project, nodes) for _, each in sorted(found.items())]
+
+    def _list_while_acting(self, also: Sequence[Task] = ()) -> list[Task]:
+        try:
+            tasks = self._list(also)
+        except ERRORS as error:
+            self._step_down(f"its manager cannot list the tasks: {error}")
+        if self._node.is_acting and getattr(acting_sidecar(tasks), "id", None) != self._own_task:
+            self._step_down("another one takes over")
+        return tasks
+
+    def _step_down(self, reason: str) -> NoReturn:
+        """By starting afresh in place, since a node that is cut off restarts no task."""
+        if not self._node.is_acting:
+            raise SetupError(f"This node cannot act, as {reason}. Run the command on a manager.")
+        logger.warning(f"This sidecar stands by, as {reason}")
+        os.execv(sys.executable, sys.orig_argv)
+
+    def follow(self) -> None:
+        before: list[Task] = []
+        sent: dict[str, Json] = {}
+        while True:
+            if (tasks := self._list_while_acting()) != before:
+                before = tasks
+                self._wake()
+            news = {"pools": dict(self._kept), "paused": rpc.PAUSED.exists()}
+            others = [t for t in tasks if t.service == "sidecar" and t.id != self._own_task]
+            sent = {task.id: sent[task.id] for task in others if task.id in sent}
+            for task in (task for task in others if task.is_up and sent.get(task.id) != news):
+                with suppress(SetupError):  # The next round tries again.
+                    node.call(task.control_address, "keep", 1, **news)
+                    sent[task.id] = news
+            time.sleep(POLL)
+
+    def look(self, pools: Sequence[Pool]) -> Listing:
+        in_hand, names = frozenset(self._in_hand), {pool.name for pool in pools}
+        living = [task for task in self._tasks if task.service in names and not task.is_over]
+        self._tasks = self._list_while_acting(also=living)
+        for task in self._tasks:
+            if task.is_over and any(task.id == each.id for each in living):
+                self._endings[task.service].append(self._ending_of(task))
+        workers = [t for t in self._tasks if t.service in names and (t.wanted or t.is_up)]
+        containers = [
+            replace(each, fault=each.fault or self._told_to_end.get(each.id))
+            for each in map(Task.as_container, workers)
+        ]
+        for container in self._told_to_end.keys() - {each.id for each in containers}:
+            del self._told_to_end[container]
+        apaches = (t.control_address for t in self._tasks if t.service == "apache" and t.is_up)
+        return Listing(
+            sorted(containers, key=lambda each: (len(each.name), each.name)),
+            list(filter(None, apaches)),
+            in_hand,
+            terminated=frozenset(each.id for each in containers if not each.refilled),
+        )
+
+    def _ending_of(self, task: Task) -> Ending:
+        ending = task.as_ending()
+        if task.container in self._told_to_end:
+            ending = replace(ending, unasked=False)
+        if task.container and not ending.node_lost:
+            with suppress(SetupError):
+                words = node.call(self._sidecar_by(task), "last_words", container=task.container)
+                return replace(ending, **words)
+        return ending
+
+    def _sidecar_by(self, task: Task) -> str | None:
+        sidecars = (each for each in self._tasks if each.service == "sidecar" and each.is_up)
+        return next((each.control_address for each in sidecars if each.node == task.node), None)
+
+    def take_endings(self, pool: str) -> list[Ending]:
+        return self._endings.pop(pool, [])
+
+    def carry_out(self, action: Replace | Kill | StartClone) -> None:
+        """Swarm makes the successor, so all that is left is to end a worker."""
+        container = action.worker.id
+        task = next(task for task in self._tasks if task.container == container)
+        grace = task.grace if isinstance(action, Replace) and action.drain else 0
+        self._in_hand.add(container)
+        self._told_to_end[container] = None
+        threading.Thread(target=self._end, args=[task, container, grace], daemon=True).start()
+
+    def _end(self, task: Task, container: str, grace: int) -> None:
+        first_failure = None
+        while container in self._told_to_end:
+            try:
+                node.call(self._sidecar_by(task), "end", 15, container=container, grace=grace)
+                break
+            except SetupError as error:
+                place = task.node.name if task.node else "its node"
+                advice = hints.start("sidecar")
+                fault = f"it cannot be ended on {place}: {error}. To mend that, {advice}"
+                if first_failure is None:
+                    first_failure = time.monotonic()
+                    logger.error(f"{task.name} is not replaced yet, as {fault}")
+                elif time.monotonic() - first_failure > WRITE_OFF_AFTER:
+                    self._told_to_end[container] = self._told_to_end.get(container) or fault
+            time.sleep(ASK_AGAIN_AFTER)
+        time.sleep(ASK_AGAIN_AFTER)
+        self._in_hand.discard(container)
+        self._wake()
+
+    def remember(self, pool: Pool, snapshot: Snapshot, pauses: Mapping[str, int]) -> None:
+        lists = [[slot for slot in each if slot.active] for each in snapshot.lists]
+        fullest = max(lists, key=len, default=None)
+        slots = None if fullest is None else [asdict(replace(s, connections=0)) for s in fullest]
+        self._kept[pool.name] = {"slots": slots, "pauses": dict(pauses)}
+        self._node.keep({pool.name: self._kept[pool.name]})

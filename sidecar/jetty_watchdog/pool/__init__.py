@@ -1,0 +1,1 @@
+"""Every decision about a pool, with no I/O."""

@@ -1,0 +1,1 @@
+"""Tells people what happens: incidents, the log, the status and alerts."""

@@ -1,0 +1,1 @@
+"""What `make swarm-up` does before `docker stack deploy`."""
