@@ -40,7 +40,7 @@ COPY --from=build /src/target/dependency/postgresql.jar /opt/watchdog/
 COPY --from=build /src/ajp/target/ajp.jar /src/worker/target/worker.jar /src/target/dependency/HikariCP.jar /tlds/*.jar /opt/watchdog/lib/
 COPY demo/release /opt/demo
 COPY --from=build /src/demo/target/classes /opt/demo/webapps/ROOT/WEB-INF/classes
-COPY base jvm.options entrypoint.sh rehearse.sh /opt/watchdog/
+COPY base jvm.options entrypoint.sh java-options.sh rehearse.sh /opt/watchdog/
 RUN cd /opt/watchdog && bash rehearse.sh && chmod -R a+rX /opt/watchdog /opt/demo
 ENV LANG=C.UTF-8
 USER worker

@@ -35,8 +35,9 @@ if [[ -d $release/seeds ]] && seeded=/data/webapps/.seeded-$(<"$release/seeds.id
     touch "$seeded"
 fi
 
-# In an argument file, Java's own rules for quotes and white space apply.
-printf '%s\n' "${JAVA_OPTIONS:-}" >/tmp/java.options
+# shellcheck source=jetty-image/java-options.sh
+source /opt/watchdog/java-options.sh
+print_java_options >/tmp/java.options
 rehearsed=/opt/watchdog/$(<"$release/environments") # See rehearse.sh.
 exec java @/opt/watchdog/jvm.options "-XX:SharedArchiveFile=$rehearsed.jsa" "-Djetty.ajp.port=$(</run/secrets/port)" \
     @/tmp/java.options "@$rehearsed.args" "$@"
