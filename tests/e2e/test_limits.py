@@ -54,8 +54,8 @@ def test_slow_requests_are_reported_by_place_and_lead_to_a_proposal(full_stack):
     wait_for(lambda: stack.sql("select 1 from timings where pattern = '/old/do/burn'"))
     proposal = stack.watchdog("limits").stdout
     assert f"TIME_LIMITS={stack.ask('limits')['time_limits']}\n" in proposal
-    assert re.search(r"GET /old/do/burn +1 +1\.\ds", proposal)
-    assert re.search(r"\nTIME_LIMITS=.*/do/drip=off.*GET /old/do/burn=(5|10)s", proposal)
+    assert re.search(r"\n/old/do/burn +1 +1\.\ds", proposal)
+    assert re.search(r"\nTIME_LIMITS=.*/do/drip=off.*, /old/do/burn=(5|10)s", proposal)
 
 
 @pytest.mark.parametrize("prefix", ["", pytest.param("/old", marks=pytest.mark.slow)])

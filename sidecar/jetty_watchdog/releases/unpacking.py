@@ -73,6 +73,16 @@ def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], ou
     (out / "seeds.id").write_text(hashlib.sha256(f"{origin}{kept}".encode()).hexdigest()[:32])
 
 
+def context_paths(release: Path) -> list[str] | None:
+    """Empty for the root. None if there is no such release, as for a baked image."""
+    texts = "".join(
+        file.read_text() for file in release.glob("webapps/*.properties") if file.is_file()
+    )
+    escaped = re.findall(r"contextPath=(.*)", texts)
+    paths = (bytes.fromhex(each.replace("\\u", "")).decode("utf-16-be") for each in escaped)
+    return [path.rstrip("/") for path in paths] or None
+
+
 def unpack(application: Application, target: Path) -> None:
     """Copies a folder or unpacks a WAR, readable by any user, and with the files' own times."""
     if application.source.is_dir():

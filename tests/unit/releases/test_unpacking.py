@@ -78,3 +78,10 @@ def test_jstl_is_left_out_only_where_no_page_could_use_it(tmp_path, members, sca
     war(tmp_path / "a.war", {**APP, **members})
     properties = (release(tmp_path) / "webapps/a.properties").read_text()
     assert (unpacking.WITHOUT_JSTL not in properties) is scanned
+
+
+def test_a_release_tells_its_context_paths(tmp_path):
+    for name in ("ROOT", "café 🍵"):
+        war(tmp_path / f"{name}.war")
+    assert sorted(unpacking.context_paths(release(tmp_path))) == ["", "/café 🍵"]
+    assert unpacking.context_paths(tmp_path / "none") is None
