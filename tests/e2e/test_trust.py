@@ -130,3 +130,23 @@ def test_nothing_secret_or_forged_gets_from_a_request_into_the_log_or_an_inciden
         assert "HUSH" not in text
     [logged] = [line for line in stack.log("apache").splitlines() if "token=HUSH" in line]
     assert logged.endswith(f"id={answer.headers['X-Request-Id']}")
+
+
+def test_a_link_out_of_webapps_is_refused_and_the_old_release_serves_on(new_stack, tmp_path):
+    site = tmp_path / "webapps/ROOT"
+    site.mkdir(parents=True)
+    (site / "index.html").write_text("one")
+    (site / "alias.txt").symlink_to("index.html")
+    stack = new_stack(WEBAPPS=site.parent, POOL_SIZE=1)
+    stack.up()
+    workers, releases = stack.workers(), stack.shell(stack.name("sidecar"), "ls /releases").stdout
+
+    (site / "index.html").write_text("two")
+    (site / "leak.txt").symlink_to("/secrets/db/db-sidecar")
+    refused = stack.deploy(check=False)
+    assert refused.returncode == 1
+    assert "link ROOT/leak.txt -> /secrets/db/db-sidecar leads out of" in refused.stdout
+    assert stack.request("/leak.txt").status == 404
+    assert stack.request("/alias.txt").text == "one"
+    assert stack.workers() == workers
+    assert stack.shell(stack.name("sidecar"), "ls /releases").stdout == releases

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.releases import confined
 from jetty_watchdog.releases.webapps import Application
 
 NAMES = {"ee8": "javax.servlet", "ee10": "jakarta.servlet", "ee11": "jakarta.servlet 6.1"}
@@ -46,9 +47,10 @@ def environment_of(application: Application, unpacked: Path) -> str:
 
 
 def _chosen(application: Application) -> str | None:
-    text = (
-        application.properties.read_text("utf-8-sig", "replace") if application.properties else ""
-    )
+    if not application.properties:
+        return None
+    with confined.pinned(application.properties, application.root) as file:
+        text = file.read_text("utf-8-sig", "replace")
     match = re.search(r"""(?im)^\s*environment\s*[=:]\s*["']?([^\s"']*)""", text)
     if match and match[1].lower() not in NAMES:
         raise SetupError(
@@ -115,7 +117,7 @@ class _Contents:
             if name.endswith(".class") and name in self._members:
                 return self._members[name].read(name)
             if name.endswith(".class"):
-                return (self._classes / name).read_bytes()
+                return (self._classes / name.lstrip("/")).read_bytes()
         return b""
 
 

@@ -21,11 +21,11 @@ from loguru import logger
 
 from jetty_watchdog.common import settings
 from jetty_watchdog.common.errors import SetupError
-from jetty_watchdog.releases import jndi, servlet_api, webapps
+from jetty_watchdog.releases import confined, jndi, servlet_api, webapps
 from jetty_watchdog.releases.webapps import Application
 
 DATA = Path("/data/webapps")
-NOT_COPIED = shutil.ignore_patterns(".git", ".svn", ".hg")
+NOT_COPIED = (".git", ".svn", ".hg")
 # Reading the descriptors of Jetty's tag libraries is a tenth of a small application's start.
 WITHOUT_JSTL = "jetty.deploy.containerScanJarPattern=.*servlet-api-[^/]*[.]jar$\n"
 TEMPLATES = (*servlet_api.PAGES, ".xsp", ".ftl", ".ftlh")
@@ -45,6 +45,7 @@ def data_dirs(typed: str) -> list[PurePosixPath]:
 
 
 def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], out: Path) -> None:
+    origin = webapps.fingerprint(applications)  # First, since it refuses bad links.
     environments, packages, versions = set(), set(), []
     for application in applications:
         target = out / "webapps" / application.name
@@ -64,7 +65,6 @@ def build(applications: Sequence[Application], kept: Sequence[PurePosixPath], ou
         api = servlet_api.NAMES[environment]
         logger.info(f"Released {application.source.name} at {application.path or '/'}, on {api}")
 
-    origin = webapps.fingerprint(applications)
     needed = environments if len(environments) == 1 else servlet_api.NAMES
     (out / "environments").write_text(",".join(needed))
     (out / "packages").write_text("\n".join(sorted(packages)))
@@ -86,18 +86,27 @@ def context_paths(release: Path) -> list[str] | None:
 def unpack(application: Application, target: Path) -> None:
     """Copies a folder or unpacks a WAR, readable by any user, and with the files' own times."""
     if application.source.is_dir():
-        shutil.copytree(application.source, target, ignore=NOT_COPIED)
+        _copy(application.source, application.root, target)
     else:
-        _unzip(application.source, target)
+        _unzip(application.source, application.root, target)
     if application.overlay:
-        shutil.copytree(application.overlay, target, ignore=NOT_COPIED, dirs_exist_ok=True)
+        _copy(application.overlay, application.root, target)
     for path in [target, *target.rglob("*")]:
         path.chmod(0o755 if path.stat().st_mode & 0o111 else 0o644)
 
 
-def _unzip(war: Path, target: Path) -> None:
+def _copy(folder: Path, root: Path, target: Path) -> None:
+    for name, source in confined.walk(folder, root, NOT_COPIED):
+        if source.is_dir():
+            (target / name).mkdir(parents=True, exist_ok=True)
+        else:
+            shutil.copyfile(source, target / name)
+            shutil.copystat(source, target / name)
+
+
+def _unzip(war: Path, root: Path, target: Path) -> None:
     try:
-        with zipfile.ZipFile(war) as archive:
+        with confined.pinned(war, root) as file, zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
                 modified = time.mktime((*member.date_time, 0, 0, -1))
                 os.utime(archive.extract(member, target), (modified, modified))

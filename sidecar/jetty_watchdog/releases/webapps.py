@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jetty_watchdog.common.config import MAIN_POOL, Pool
 from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.releases import confined
 
 FOLDER = Path("/webapps")
 SIGNS_OF_AN_APPLICATION = ("WEB-INF", "index.html", "index.jsp")
@@ -19,6 +20,7 @@ class Application:
     name: str
     source: Path  # A WAR or a folder.
     path: str  # Where it is served. Empty for the root.
+    root: Path  # WEBAPPS, which no link may leave.
     overlay: Path | None = None  # Files that are laid over its own.
     properties: Path | None = None
 
@@ -26,8 +28,10 @@ class Application:
 def find(folder: Path) -> list[Application]:
     """Other files stay behind: whatever is deployed is public."""
     if (folder / "WEB-INF").is_dir():
-        return [Application("ROOT", folder, "")]
+        return [Application("ROOT", folder, "", folder)]
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    for link in filter(Path.is_symlink, entries):  # Any of them may be meant as an application.
+        confined.check(link, folder)
     beside = {(_name(entry.stem).lower(), entry.suffix.lower()): entry for entry in entries}
     found = {
         _name(entry.name): entry
@@ -46,6 +50,7 @@ def find(folder: Path) -> list[Application]:
             name,
             source,
             "" if name == "ROOT" else f"/{name}",
+            folder,
             beside.pop((name.lower(), OVERLAY), None),
             beside.get((name.lower(), ".properties")),
         )
@@ -63,7 +68,7 @@ def _name(stem: str) -> str:
 
 
 def is_application(folder: Path) -> bool:
-    return any((folder / sign).exists() for sign in SIGNS_OF_AN_APPLICATION)
+    return any(os.path.lexists(folder / sign) for sign in SIGNS_OF_AN_APPLICATION)
 
 
 def share(
@@ -89,16 +94,9 @@ def fingerprint(applications: Sequence[Application]) -> str:
     digest = hashlib.sha256()
     for each in sorted(applications, key=lambda application: application.name):
         for source in filter(None, (each.source, each.overlay, each.properties)):
-            for file in _files(source):
-                status = file.stat()
-                entry = each.name, str(file.relative_to(source)), status.st_size, status.st_mtime_ns
-                digest.update(ascii(entry).encode())
+            for name, file in confined.walk(source, each.root):
+                if file.is_file():
+                    status = file.stat()
+                    entry = each.name, str(name), status.st_size, status.st_mtime_ns
+                    digest.update(ascii(entry).encode())
     return digest.hexdigest()
-
-
-def _files(source: Path) -> Iterator[Path]:
-    if not source.is_dir():
-        yield source
-    for folder, folders, names in os.walk(source, followlinks=True):
-        folders.sort()
-        yield from (Path(folder, name) for name in sorted(names))

@@ -9,7 +9,7 @@ from jetty_watchdog.releases.webapps import Application
 
 
 def unpack(source, target):
-    unpacking.unpack(Application(source.stem, source, ""), target)
+    unpacking.unpack(Application(source.stem, source, "", source.parent), target)
 
 
 def test_a_war_is_unpacked_with_its_times_and_only_into_its_own_folder(tmp_path):

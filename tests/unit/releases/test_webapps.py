@@ -29,7 +29,7 @@ def test_only_applications_are_found(tmp_path):
 
 def test_a_folder_that_is_itself_an_application_serves_the_root(tmp_path):
     (tmp_path / "WEB-INF").mkdir()
-    assert webapps.find(tmp_path) == [Application("ROOT", tmp_path, "")]
+    assert webapps.find(tmp_path) == [Application("ROOT", tmp_path, "", tmp_path)]
 
 
 def test_two_wars_for_one_path_are_refused(tmp_path):
