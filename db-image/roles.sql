@@ -6,11 +6,6 @@ begin
         create role sidecar;
     end if;
     execute format('alter role sidecar login createrole password %L', pg_read_file('/run/secrets/db-sidecar'));
-    -- A database from version 0.1 has one role for all workers.
-    if to_regrole('worker') is not null then
-        drop owned by worker;
-        drop role worker;
-    end if;
 end
 $$;
 grant pg_use_reserved_connections to sidecar;

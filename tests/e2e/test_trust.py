@@ -55,6 +55,8 @@ def test_a_worker_may_flag_itself_and_keep_sessions_and_has_no_other_right_in_th
         "table pools",
         "truncate sessions",
         "select record_death('jetty', gen_random_uuid(), '', null)",
+        "select count_unknown_flag('blog')",
+        "delete from unknown_flags",
         "update workers set status = 'dead'",
         "delete from incidents",
         "insert into schema_versions values (2)",

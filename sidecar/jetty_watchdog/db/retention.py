@@ -1,4 +1,4 @@
-"""Keeps the size of the records bounded."""
+"""Keeps the size of each pool's records bounded. No pool can push out those of another."""
 
 from psycopg2.extensions import cursor as Cursor
 
@@ -12,18 +12,39 @@ def prune(cursor: Cursor) -> None:
     cursor.execute(
         "delete from sessions where expires < (extract(epoch from now()) * 1000)::bigint - 120000"
     )
-    older = "id <= (select max(id) from incidents) - %s"
-    cursor.execute(f"delete from incidents where {older} and not lasting", [MOST_INCIDENTS])
-    cursor.execute(
-        "update incidents set log = null, overrun = overrun #- '{scene,dump}', trimmed = true"
-        f" where {older} and not trimmed and not lasting"
-        " and id not in (select latest from causes)",
-        [MOST_WITH_EVIDENCE],
-    )
-    for table, worth in (("causes", "last_at"), ("slow_places", "last_at"), ("timings", "longest")):
+    cursor.execute("delete from timings where last_at < now() - interval '30 days'")
+    cursor.execute("select name from pools")
+    for (pool,) in cursor.fetchall():
+        _prune_places(cursor, pool)
+        _prune_incidents(cursor, pool)
+
+
+def _prune_places(cursor: Cursor, pool: str) -> None:
+    for table, worth in (("causes", "latest"), ("slow_places", "last_at"), ("timings", "longest")):
         cursor.execute(
             f"delete from {table} where ctid in"
-            f" (select ctid from {table} order by {worth} desc offset %s)",
-            [MOST_PLACES],
+            f" (select ctid from {table} where pool = %s order by {worth} desc offset %s)",
+            [pool, MOST_PLACES],
         )
-    cursor.execute("delete from timings where last_at < now() - interval '30 days'")
+
+
+def _prune_incidents(cursor: Cursor, pool: str) -> None:
+    if last := _newest_beyond(cursor, pool, MOST_INCIDENTS):
+        cursor.execute("delete from incidents where pool = %s and id <= %s", [pool, last])
+    if last := _newest_beyond(cursor, pool, MOST_WITH_EVIDENCE):
+        # A worker may have stored anything, and #- fails on what is no object.
+        cursor.execute(
+            "update incidents set log = null, trimmed = true,"
+            " overrun = case jsonb_typeof(overrun -> 'scene')"
+            " when 'object' then overrun #- '{scene,dump}' else overrun end"
+            " where pool = %s and id <= %s and not trimmed"
+            " and id not in (select latest from causes)",
+            [pool, last],
+        )
+
+
+def _newest_beyond(cursor: Cursor, pool: str, kept: int) -> int | None:
+    cursor.execute(
+        "select id from incidents where pool = %s order by id desc offset %s limit 1", [pool, kept]
+    )
+    return next((int(number) for (number,) in cursor), None)
