@@ -218,6 +218,12 @@ def test_a_new_and_a_moved_apache_get_the_worker_list(stack):
         stack.wait_until_whole()
 
 
+def secrets_of(stack):
+    """By id, the file that each is named after."""
+    lines = stack.cli("secret", "ls", "--format={{.ID}} {{.Name}}").stdout.splitlines()
+    return {line.split()[0]: line.split("_")[-2] for line in lines}
+
+
 def test_an_update_and_a_deploy_from_another_manager_lose_nothing(stack):
     old = stack.workers()
     visitor, visits = logged_in(stack, min(old))
@@ -230,7 +236,7 @@ def test_an_update_and_a_deploy_from_another_manager_lose_nothing(stack):
     assert " is dead" not in stack.log() and " has ended" not in stack.log()
 
     stack.use(stack.nodes[1])
-    database, secrets = stack.containers("db"), stack.cli("secret", "ls", "--quiet").stdout
+    database, secrets = stack.containers("db"), secrets_of(stack)
     apaches = stack.containers("apache").keys()
     stack.settings |= {"TRUSTED_PROXIES": "192.0.2.1", "START_LIMIT": "14m"}
     stack.up()
@@ -238,7 +244,10 @@ def test_an_update_and_a_deploy_from_another_manager_lose_nothing(stack):
     stack.wait_until_whole(without=new)
     assert versions(stack, 3) == {"two"}
     assert stack.containers("db") == database
-    assert set(stack.cli("secret", "ls", "--quiet").stdout.split()) & set(secrets.split())
+    # The old pools.conf stays for a rollback of the service.
+    now = secrets_of(stack)
+    assert sorted(now[each] for each in now.keys() - secrets.keys()) == ["pools.conf", "vault"]
+    assert [secrets[each] for each in secrets.keys() - now.keys()] == ["vault"]
     assert int(visitor.text("/do/visit")) == visits + 1
 
 
