@@ -8,6 +8,9 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import jettywatchdog.ajp.AjpConnectionFactory;
+import jettywatchdog.worker.clock.RequestClock;
+import jettywatchdog.worker.clock.TimedRequest;
+import jettywatchdog.worker.report.Status;
 import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.component.LifeCycle;
@@ -31,11 +34,11 @@ final class Drain {
     private final ServerConnector ajp;
     private final RequestClock clock;
     private final Duration limit;
-    private final Runnable windDown;
+    private final Runnable beforeExit;
 
-    Drain(Status status, ServerConnector ajp, RequestClock clock, Duration limit, Runnable windDown) {
+    Drain(Status status, ServerConnector ajp, RequestClock clock, Duration limit, Runnable beforeExit) {
         this.limit = limit;
-        this.windDown = windDown;
+        this.beforeExit = beforeExit;
         this.status = status;
         this.ajp = ajp;
         this.clock = clock;
@@ -58,9 +61,9 @@ final class Drain {
         ajp.getConnectionFactory(AjpConnectionFactory.class).fence();
         LOG.info("Draining, with {} requests to finish", clock.bystanders().count());
         // An endless stream would last until SIGKILL, and the shutdown code would never run.
-        long lastCall = System.nanoTime() + limit.toNanos() - Math.min(SHUTDOWN_LIMIT.toNanos(), limit.toNanos() / 10);
+        long streamDeadline = System.nanoTime() + limit.toNanos() - Math.min(SHUTDOWN_LIMIT.toNanos(), limit.toNanos() / 10);
         while (!AjpConnectionFactory.isQuiet(ajp) || clock.bystanders().findAny().isPresent() || hasUnsentBytes()) {
-            if (System.nanoTime() - lastCall > 0 && onlyStreamsAreLeft()) {
+            if (System.nanoTime() - streamDeadline > 0 && onlyStreamsAreLeft()) {
                 ajp.getConnectedEndPoints().forEach(EndPoint::close);
                 exit(CUT_SHORT);
             }
@@ -75,10 +78,10 @@ final class Drain {
     }
 
     private void exit(int exitStatus) {
-        Duration patience = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
-        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(patience, exitStatus));
+        Duration timeout = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
+        Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(timeout, exitStatus));
         try {
-            windDown.run();
+            beforeExit.run();
             if (clock.isStarted()) LifeCycle.stop(clock);
             // A JVM that exits waits 300 ms for any thread that is in a system call.
             if (ajp.isStarted()) LifeCycle.stop(ajp);

@@ -8,6 +8,8 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import jettywatchdog.worker.clock.Limits;
+import jettywatchdog.worker.support.Durations;
 
 /**
  * What a worker takes from its environment. A duration that is off is {@link Durations#OFF}.
@@ -22,7 +24,7 @@ record Settings(
         Duration drainLimit,
         boolean quarantine,
         boolean storedSessions,
-        Wear.Bounds recycling) {
+        Recycling.Bounds recycling) {
 
     private static final String DURATION = "a duration from 100ms to 24h. Write it like 30s, 500ms or 1m30s";
     private static final Pattern SIZE = Pattern.compile("(\\d{1,12}(?:\\.\\d{1,3})?)\\s*([kmg])(?:i?b)?");
@@ -46,7 +48,7 @@ record Settings(
                 Durations.parse(typed.text("DRAIN_LIMIT")).orElse(Duration.ofMinutes(2)),
                 typed.read("QUARANTINE", "on", Settings::onOrOff, "understood. Write on or off"),
                 typed.read("SESSIONS", "database", Settings::isDatabase, "understood. Write database or memory"),
-                new Wear.Bounds(
+                new Recycling.Bounds(
                         typed.read("RECYCLE_AGE", "off", Settings::age, "a duration of 10s or more. Write it like 12h or 7d, or off"),
                         typed.read("RECYCLE_REQUESTS", "off", Settings::count, "a number above zero. Write it like 100000, or off"),
                         typed.read("RECYCLE_MEMORY", "off", Settings::bytes, "a size with a unit. Write it like 800m or 1.5g, or off")));

@@ -3,6 +3,23 @@ package jettywatchdog.worker;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
+import jettywatchdog.worker.clock.Limits;
+import jettywatchdog.worker.clock.NativeThread;
+import jettywatchdog.worker.clock.RequestClock;
+import jettywatchdog.worker.clock.TimedRequest;
+import jettywatchdog.worker.evidence.Overrun;
+import jettywatchdog.worker.evidence.Sampler;
+import jettywatchdog.worker.quarantine.Quarantine;
+import jettywatchdog.worker.quarantine.QuarantineHandler;
+import jettywatchdog.worker.report.BusyThreads;
+import jettywatchdog.worker.report.DeadFlag;
+import jettywatchdog.worker.report.Notices;
+import jettywatchdog.worker.report.ProbeServer;
+import jettywatchdog.worker.report.Status;
+import jettywatchdog.worker.session.Sessions;
+import jettywatchdog.worker.support.ErrorPage;
+import jettywatchdog.worker.support.Release;
+import jettywatchdog.worker.support.Secrets;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.ajax.JSON;
@@ -16,13 +33,13 @@ public final class Worker implements RequestClock.Observer {
 
     private final Settings settings;
     private final Status status;
-    private final Notes notes;
-    private final Wear wear;
+    private final Notices notices;
+    private final Recycling recycling;
     private final RequestClock clock;
     private final Sampler sampler;
     private final WarmUp warmUp;
     private final Quarantine quarantine;
-    private final QuarantineHandler gate;
+    private final QuarantineHandler quarantineHandler;
     private final Sessions sessions;
     private final DeadFlag flag;
     private final Drain drain;
@@ -31,17 +48,17 @@ public final class Worker implements RequestClock.Observer {
     private Worker(ServerConnector ajp, Settings settings) throws IOException {
         this.settings = settings;
         this.status = new Status(settings.container());
-        this.notes = new Notes(settings.slowRequest());
-        this.wear = new Wear(settings.recycling(), notes);
+        this.notices = new Notices(settings.slowRequest());
+        this.recycling = new Recycling(settings.recycling(), notices);
         this.clock = new RequestClock(settings.limits(), this);
-        this.sampler = new Sampler(settings.slowRequest(), this::rehearse);
+        this.sampler = new Sampler(settings.slowRequest(), this::preloadOverrunCode);
         this.quarantine = new Quarantine(() -> System.nanoTime() / 1e9, settings.limits().usual().toSeconds(), status::changed);
-        this.gate = new QuarantineHandler(quarantine, new Fingerprints(Secrets.read("quarantine")));
-        this.warmUp = new WarmUp(notes, this::die, gate::succeeded);
-        this.sessions = new Sessions(ajp.getScheduler(), notes);
+        this.quarantineHandler = new QuarantineHandler(quarantine, Secrets.read("quarantine"));
+        this.warmUp = new WarmUp(notices, this::die, quarantineHandler::succeeded);
+        this.sessions = new Sessions(ajp.getScheduler(), notices::remark);
         this.flag = new DeadFlag(status);
-        this.drain = new Drain(status, ajp, clock, settings.drainLimit(), this::windDown);
-        this.probe = new ProbeServer(Secrets.read("probe"), status, this::vitals, notes, quarantine, warmUp);
+        this.drain = new Drain(status, ajp, clock, settings.drainLimit(), this::beforeExit);
+        this.probe = new ProbeServer(Secrets.read("probe"), status, this::heartbeat, notices, quarantine, warmUp::suspect);
     }
 
     public static void install(Server server, ServerConnector ajp) throws IOException {
@@ -49,14 +66,14 @@ public final class Worker implements RequestClock.Observer {
         try {
             settings = Settings.from(System.getenv(), Release.CURRENT.isDemo());
         } catch (IllegalArgumentException e) {
-            Start.refuse(e.getMessage());
+            Startup.refuse(e.getMessage());
             return;
         }
         Worker worker = new Worker(ajp, settings);
         if (settings.storedSessions()) worker.sessions.install(server);
-        if (settings.quarantine()) server.insertHandler(worker.gate);
+        if (settings.quarantine()) server.insertHandler(worker.quarantineHandler);
         server.insertHandler(worker.clock);
-        new Start(server, ajp, worker.clock, () -> worker.started(server)).watch(settings.startLimit());
+        new Startup(server, ajp, worker.clock, () -> worker.started(server)).watch(settings.startLimit());
         // A shutdown hook would be too late: the application's hooks would run beside it, at once.
         Signal.handle(new Signal("TERM"), signal -> worker.drain.start());
         worker.probe.start();
@@ -64,25 +81,25 @@ public final class Worker implements RequestClock.Observer {
 
     private void started(Server server) {
         status.advance(Status.Phase.READY);
-        wear.started();
+        recycling.started();
         flag.start();
         if (settings.storedSessions()) sessions.connect();
-        new BusyThreads(notes, ((QueuedThreadPool) server.getThreadPool()).getName()).start();
+        new BusyThreads(notices, ((QueuedThreadPool) server.getThreadPool()).getName()).start();
     }
 
-    private void windDown() {
+    private void beforeExit() {
         sessions.flush();
         probe.stopListening();
     }
 
-    private Map<String, Object> vitals() {
-        Map<String, Object> vitals = status.toJson();
-        vitals.putAll(wear.toJson());
-        vitals.put("requests", clock.bystanders().count());
-        vitals.put("runaway_share", clock.runawayShare());
-        vitals.put("limit", settings.limits().usual().toMillis() / 1000.0);
-        vitals.put("rules", settings.limits().rules().stream().map(Limits.Rule::toString).toList());
-        return vitals;
+    private Map<String, Object> heartbeat() {
+        Map<String, Object> heartbeat = status.toJson();
+        heartbeat.putAll(recycling.toJson());
+        heartbeat.put("requests", clock.bystanders().count());
+        heartbeat.put("runaway_share", clock.runawayShare());
+        heartbeat.put("limit", settings.limits().usual().toMillis() / 1000.0);
+        heartbeat.put("rules", settings.limits().rules().stream().map(Limits.Rule::toString).toList());
+        return heartbeat;
     }
 
     @Override
@@ -92,7 +109,7 @@ public final class Worker implements RequestClock.Observer {
     }
 
     /** Code that runs for the first time is slow, and a worker has only one first overrun. */
-    private void rehearse(TimedRequest request, NativeThread thread) {
+    private void preloadOverrunCode(TimedRequest request, NativeThread thread) {
         new JSON().toJSON(Overrun.capture(request, thread, warmUp.standingOf(request)).toJson());
         ErrorPage.timeout(request).headers();
     }
@@ -100,7 +117,7 @@ public final class Worker implements RequestClock.Observer {
     @Override
     public Runnable overran(TimedRequest request, NativeThread thread) {
         Overrun first = status.overrun() == null ? Overrun.capture(request, thread, warmUp.standingOf(request)) : null;
-        if (settings.quarantine()) gate.overran(request);
+        if (settings.quarantine()) quarantineHandler.overran(request);
         boolean isFatal = first != null && !warmUp.givesAChance(request, first);
         return () -> {
             if (isFatal) die(request, first);
@@ -123,9 +140,9 @@ public final class Worker implements RequestClock.Observer {
 
     @Override
     public void finished(TimedRequest request) {
-        wear.finished();
+        recycling.finished();
         warmUp.finished(request);
-        notes.finished(request);
-        if (!request.isRunaway()) gate.succeeded(request);
+        notices.finished(request);
+        if (!request.isRunaway()) quarantineHandler.succeeded(request);
     }
 }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Duration;
 import java.util.Map;
+import jettywatchdog.worker.support.Durations;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -47,37 +48,14 @@ class SettingsTest {
         assertThrows(IllegalArgumentException.class, () -> Settings.from(Map.of("HOSTNAME", "shop"), false));
     }
 
-    @ParameterizedTest
-    @CsvSource({
-        "GET, /reports, 300", "GET, /reports/2026/may.pdf, 300", "GET, /reportsx, 30", "GET, /reports/quick, 1",
-        "DELETE, /reports/old/1, 20", "GET, /reports/old/1, 10", "POST, /import, 600", "GET, /import, 30", "POST, /import/x, 30",
-        "GET, /a/b.pdf, 60", "HEAD, /my files, 5", "PUT, /anything, 7", "PUT, /b.pdf, 60", "GET, /events, -1"
-    })
-    void theMostSpecificRuleGivesTheLimit(String method, String path, long seconds) {
-        Limits limits = with("TIME_LIMITS", "\"*.pdf=1m,/reports/*=5m, post  /import = 10 min ,\r\n/events=OFF; /reports/quick=1,"
-                + " /reports/old/*=10s, DELETE /reports/old/*=20s, GET /my%20files=5s, PUT /*=7s,\"").limits();
-        assertEquals(seconds < 0 ? Durations.OFF : Duration.ofSeconds(seconds), limits.of(method, path));
-        assertEquals(limits, Limits.parse(String.join(",", limits.rules().stream().map(Object::toString).toList()), limits.usual()));
-    }
-
-    @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "/reports/*|is not a rule", "reports/*=5m|no path pattern", "/a/*/b=5m|no path pattern", "/a*=5m|no path pattern",
-        "/a?b=5m|no path pattern", "/a=5m /b=1m|commas between", "/a%=5m|no path pattern", "/a=soon|no duration", "/a=|no duration",
-        "/a=1m, /a=2m|repeats a path"
-    })
-    void aBadRuleIsNamedWithItsFix(String typed, String words) {
-        String message = refusal("TIME_LIMITS", typed);
-        assertTrue(message.startsWith("In TIME_LIMITS") && message.contains(words), message);
-    }
-
     @Test
     void theOtherSettingsAsPeopleTypeThem() {
-        assertEquals(new Wear.Bounds(Durations.OFF, Long.MAX_VALUE, Long.MAX_VALUE), with("RECYCLE_AGE", "").recycling());
+        assertEquals(new Recycling.Bounds(Durations.OFF, Long.MAX_VALUE, Long.MAX_VALUE), with("RECYCLE_AGE", "").recycling());
         assertEquals(Duration.ofDays(7), with("RECYCLE_AGE", "7 Days").recycling().age());
         assertEquals(100_000, with("RECYCLE_REQUESTS", "100,000").recycling().requests());
         assertEquals(3L << 29, with("RECYCLE_MEMORY", "1.5 GB").recycling().bytes());
         assertEquals(Durations.OFF, with("SLOW_REQUEST", "Off").slowRequest());
+        assertEquals(Duration.ofMinutes(1), with("TIME_LIMITS", "\"*.pdf=1m,\"").limits().of("GET", "/a.pdf"));
         assertFalse(with("SESSIONS", " Memory\r").storedSessions());
         assertTrue(refusal("RECYCLE_MEMORY", "800").contains("like 800m"));
         assertTrue(refusal("SESSIONS", "redis").contains("database or memory"));

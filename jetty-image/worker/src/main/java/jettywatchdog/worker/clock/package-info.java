@@ -1,0 +1,2 @@
+/** Holds every request to its limit. */
+package jettywatchdog.worker.clock;

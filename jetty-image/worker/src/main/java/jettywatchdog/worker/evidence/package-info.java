@@ -1,0 +1,2 @@
+/** Where a request spends its time. */
+package jettywatchdog.worker.evidence;

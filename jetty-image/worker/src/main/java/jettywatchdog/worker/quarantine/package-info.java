@@ -1,0 +1,2 @@
+/** Refuses the repeats of a runaway. */
+package jettywatchdog.worker.quarantine;

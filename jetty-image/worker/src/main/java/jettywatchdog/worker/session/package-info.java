@@ -1,0 +1,2 @@
+/** Sessions that outlive their worker. */
+package jettywatchdog.worker.session;

@@ -1,0 +1,2 @@
+/** Small things that every package may use. */
+package jettywatchdog.worker.support;
