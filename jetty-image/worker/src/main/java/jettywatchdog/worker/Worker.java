@@ -18,11 +18,11 @@ import jettywatchdog.worker.report.ProbeServer;
 import jettywatchdog.worker.report.Status;
 import jettywatchdog.worker.session.Sessions;
 import jettywatchdog.worker.support.ErrorPage;
+import jettywatchdog.worker.support.Json;
 import jettywatchdog.worker.support.Release;
 import jettywatchdog.worker.support.Secrets;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
-import org.eclipse.jetty.util.ajax.JSON;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import sun.misc.Signal;
 
@@ -110,7 +110,7 @@ public final class Worker implements RequestClock.Observer {
 
     /** Code that runs for the first time is slow, and a worker has only one first overrun. */
     private void preloadOverrunCode(TimedRequest request, NativeThread thread) {
-        new JSON().toJSON(Overrun.capture(request, thread, warmUp.standingOf(request)).toJson());
+        Json.encode(Overrun.capture(request, thread, warmUp.standingOf(request)).toJson());
         ErrorPage.timeout(request).headers();
     }
 

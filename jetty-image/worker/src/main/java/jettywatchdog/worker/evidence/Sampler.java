@@ -7,6 +7,7 @@ import java.util.function.BiConsumer;
 import jettywatchdog.worker.clock.NativeThread;
 import jettywatchdog.worker.clock.TimedRequest;
 import jettywatchdog.worker.support.Durations;
+import jettywatchdog.worker.support.Json;
 import org.eclipse.jetty.util.ajax.JSON;
 
 /**
@@ -70,7 +71,7 @@ public final class Sampler {
             keep(trace, sample, since);
             if (trace.baseline == null) trace.baseline = ThreadDump.Baseline.of(working.thread);
             if (used >= request.limit().toNanos() * SHARES[SHARES.length - 1]) {
-                trace.threadDump = new JSON.Literal(new JSON().toJSON(ThreadDump.since(trace.baseline).toJson(request.application())));
+                trace.threadDump = new JSON.Literal(Json.encode(ThreadDump.since(trace.baseline).toJson(request.application())));
                 nearDeadline.accept(request, working);
             }
         }

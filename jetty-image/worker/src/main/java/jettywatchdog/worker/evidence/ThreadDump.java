@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
+import jettywatchdog.worker.support.Json;
 import org.eclipse.jetty.server.Context;
 
 /**
@@ -61,7 +62,7 @@ public record ThreadDump(long thread, double cpuShare, double gcShare, AllThread
                 "lock", Objects.toString(info.getLockName(), ""),
                 "holder", info.getLockOwnerId(),
                 "stack", Frames.of(Arrays.asList(info.getStackTrace()), application))).toList();
-        return Map.of("cpu_share", cpuShare, "gc_share", gcShare, "threads", waits, "dump", all.text);
+        return Map.of("cpu_share", cpuShare, "gc_share", gcShare, "threads", waits, "dump", new Json.Uncut(all.text));
     }
 
     /** The request's thread, the one that holds the lock that it waits for, and so on. */
@@ -95,7 +96,6 @@ public record ThreadDump(long thread, double cpuShare, double gcShare, AllThread
     }
 
     public static String name(String thread) {
-        // PostgreSQL takes no NUL.
-        return (thread.length() > 200 ? thread.substring(0, 200) + "…" : thread).replace('\0', '?');
+        return thread.length() > 200 ? thread.substring(0, 200) + "…" : thread;
     }
 }

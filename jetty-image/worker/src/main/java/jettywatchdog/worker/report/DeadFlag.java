@@ -9,8 +9,8 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import jettywatchdog.worker.evidence.Overrun;
 import jettywatchdog.worker.support.Database;
+import jettywatchdog.worker.support.Json;
 import org.eclipse.jetty.util.IO;
-import org.eclipse.jetty.util.ajax.JSON;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -61,7 +61,7 @@ public final class DeadFlag {
             try (PreparedStatement flag = connect().prepareStatement("select flag_dead(?::uuid, ?, ?::jsonb)")) {
                 flag.setString(1, status.run.toString());
                 flag.setString(2, status.container);
-                flag.setString(3, new JSON().toJSON(overrun.toJson()));
+                flag.setString(3, Json.encode(overrun.toJson()));
                 flag.execute();
                 return;
             } catch (SQLException e) {

@@ -22,6 +22,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import jettywatchdog.worker.evidence.Overrun;
 import jettywatchdog.worker.quarantine.Quarantine;
+import jettywatchdog.worker.support.Json;
 import org.eclipse.jetty.util.IO;
 import org.eclipse.jetty.util.ajax.JSON;
 import org.slf4j.Logger;
@@ -133,7 +134,7 @@ public final class ProbeServer {
     }
 
     private static void write(Socket client, Map<String, Object> json) throws IOException {
-        client.getOutputStream().write((new JSON().toJSON(json) + "\n").getBytes(UTF_8));
+        client.getOutputStream().write((Json.encode(json) + "\n").getBytes(UTF_8));
     }
 
     private static void spawn(Runnable task) {
