@@ -53,7 +53,7 @@ def test_a_runaway_costs_one_worker_and_no_bystander(stack, kind, activity, line
     with Load(stack):
         began = time.monotonic()
         answer = stack.request(f"/do/{kind}?month=may", on=victim, test_id=test_id)
-        assert time.monotonic() - began >= 2
+        assert 2 <= time.monotonic() - began < 5
         after = stack.wait_until_whole(without=[victim])
 
     assert answer.status == 504
