@@ -5,6 +5,7 @@ import shutil
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -22,6 +23,11 @@ def start_slowly(stack, seconds):
 
 def deaths(stack):
     return stack.log().count(" is dead: ")
+
+
+def threads_at_idle_priority(stack, worker):
+    count = "cat /proc/*/task/*/stat | awk '$(NF-11) == 5' | wc -l"  # The policy SCHED_IDLE.
+    return int(stack.shell(worker, count).stdout)
 
 
 def overrun_everywhere(stack, timeout):
@@ -54,8 +60,7 @@ def test_the_last_worker_serves_on_and_its_runaways_starve_nobody(stack):
         list(threads.map(stack.overrun, [last] * 24))
     stack.wait_for_log("keeps serving until another worker is ready")
 
-    idle = "cat /proc/*/task/*/stat | awk '$(NF-11) == 5' | wc -l"  # The policy SCHED_IDLE.
-    wait_for(lambda: stack.shell(last, idle).stdout.strip() == "24")
+    wait_for(lambda: threads_at_idle_priority(stack, last) == 24)
     with Load(stack):
         # With a twenty-fifth of two cores, this would overrun too.
         answer = stack.request("/do/burn?ms=300")
@@ -65,6 +70,26 @@ def test_the_last_worker_serves_on_and_its_runaways_starve_nobody(stack):
         stack.compose("scale", "jetty=1")
         stack.wait_until_whole(1, without=[last])
     stack.compose("scale", "jetty=3")
+
+
+def test_a_runaway_that_ends_leaves_no_bystander_at_idle_priority(stack):
+    victim = min(stack.workers())
+    stack.compose("stop", "sidecar")
+    stack.shell(victim, "touch spin")
+    stack.overrun(victim, "loop-while?file=spin")
+    stack.overrun(victim, "loop-while?file=spin&async")
+    wait_for(lambda: threads_at_idle_priority(stack, victim) == 2)
+    stack.shell(victim, "rm spin")
+    wait_for(lambda: stack.docker.logs(victim).count(b"The loop has ended") == 2)
+
+    # More at once than the worker has threads, so that each of those gets one.
+    count = int(stack.shell(victim, "ls -d /proc/*/task/* | wc -l").stdout) + 10
+    with ThreadPoolExecutor(count) as threads:
+        answers = threads.map(lambda _: stack.request("/do/policy?ms=900", on=victim), range(count))
+        assert {(each.status, each.worker, each.text) for each in answers} == {(200, victim, "0")}
+
+    stack.docker.start(stack.name("sidecar"))
+    stack.wait_until_whole(without=[victim])
 
 
 def test_only_the_same_request_from_the_same_client_is_quarantined(stack):
@@ -118,7 +143,7 @@ def test_without_a_sidecar_a_worker_refuses_its_own_runaways_and_bodies_get_thre
 
 @long
 @pytest.mark.parametrize("start", [0, 70])
-def test_reloading_a_loop_for_two_minutes_costs_few_workers_and_a_trial_lifts_it(own_stack, start):
+def test_reloading_a_loop_for_two_minutes_costs_few_workers_and_a_retry_lifts_it(own_stack, start):
     stack, path = own_stack, "/do/loop-if?file=bug"
     stack.on_data("touch bug")
     start_slowly(stack, start)
@@ -201,8 +226,10 @@ def test_a_stalled_dependency_is_named_once_and_replacements_are_spaced_out(with
     assert stack.log().count("wait in vain on every worker, at shop.Shop.sql(Shop.java:") == 1
     assert deaths(stack) == stack.log().count("waiting on a database at shop.Shop.sql")
     times = [3600 * int(h) + 60 * int(m) + float(s) for h, m, s in replaced]
-    for earlier, later, pause in zip(times[2:], times[3:], (10, 20, 40), strict=False):
-        assert (later - earlier) % 86400 >= pause - 0.5
+    # With a slow start, the second replacement waits for the first one's successor.
+    spaced, least_gaps = (times[:2], [start]) if start else (times[2:6], [10, 20, 40])
+    for (earlier, later), least in zip(pairwise(spaced), least_gaps, strict=True):
+        assert (later - earlier) % 86400 >= least - 0.5
 
 
 @slow

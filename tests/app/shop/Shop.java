@@ -93,6 +93,20 @@ public class Shop extends HttpServlet {
                         || new String(request.getInputStream().readAllBytes()).equals("poison");
                 if (poisoned) Runaways.run("loop", request, response);
             }
+            case "loop-while" -> {
+                Path file = Path.of(request.getParameter("file"));
+                Runnable loop = () -> {
+                    while (Files.exists(file)) Thread.onSpinWait();
+                    System.out.println("The loop has ended");
+                };
+                if (request.getParameter("async") != null) request.startAsync().start(loop);
+                else loop.run();
+            }
+            case "policy" -> { // Of Linux's scheduler: 0 is the normal one.
+                String stat = Files.readString(Path.of("/proc/thread-self/stat"));
+                Thread.sleep(number(request, "ms"));
+                response.getWriter().print(stat.substring(stat.lastIndexOf(')') + 2).split(" ")[38]);
+            }
             case "sql" -> sql(request, response);
             case "fill-heap" -> {
                 for (List<byte[]> kept = new ArrayList<>(); ; ) kept.add(new byte[1 << 22]);

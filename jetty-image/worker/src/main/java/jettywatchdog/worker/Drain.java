@@ -54,7 +54,11 @@ final class Drain {
 
     /** For a drain that nobody asked for, and that no SIGKILL will therefore end. */
     void startWithDeadline() {
-        if (start()) Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit, CUT_SHORT));
+        try {
+            if (start()) Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(limit, CUT_SHORT));
+        } catch (OutOfMemoryError noThreadLeft) {
+            Runtime.getRuntime().halt(CUT_SHORT);
+        }
     }
 
     private void drain() {
@@ -78,7 +82,7 @@ final class Drain {
     }
 
     private void exit(int exitStatus) {
-        Duration timeout = clock.runawayShare() > 0 ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
+        Duration timeout = clock.isRunawayAtWork() ? SHUTDOWN_LIMIT_BESIDE_RUNAWAY : SHUTDOWN_LIMIT;
         Thread.ofPlatform().name("watchdog-halt").start(() -> haltAfter(timeout, exitStatus));
         try {
             beforeExit.run();

@@ -116,17 +116,25 @@ public final class Worker implements RequestClock.Observer {
 
     @Override
     public Runnable overran(TimedRequest request, NativeThread thread) {
-        Overrun first = status.overrun() == null ? Overrun.capture(request, thread, warmUp.standingOf(request)) : null;
-        if (settings.quarantine()) quarantineHandler.overran(request);
-        boolean isFatal = first != null && !warmUp.givesAChance(request, first);
+        boolean wasDead = status.overrun() != null;
+        Overrun fatal;
+        try {
+            Overrun first = wasDead ? null : Overrun.capture(request, thread, warmUp.standingOf(request));
+            if (settings.quarantine()) quarantineHandler.overran(request);
+            fatal = wasDead || warmUp.givesAChance(request, first) ? null : first;
+        } catch (RuntimeException | Error e) {
+            // A worker that cannot flag itself dead would keep its runaway for ever.
+            return () -> {
+                if (!wasDead || clock.runawayShare() >= 0.5) drain.startWithDeadline();
+                throw e;
+            };
+        }
         return () -> {
-            if (isFatal) die(request, first);
-            if (first == null) {
-                status.countOverrun();
-                thread.demote();
-            }
+            if (fatal != null) die(request, fatal);
+            if (wasDead) status.countOverrun();
             // The last resort, for when no sidecar comes. The engine restarts a worker that exits.
             if (clock.runawayShare() >= 0.5) drain.startWithDeadline();
+            if (wasDead) request.demote(thread);
         };
     }
 
@@ -134,7 +142,7 @@ public final class Worker implements RequestClock.Observer {
         status.flagDead(overrun);
         clock.getServer().getScheduler().schedule(() -> {
             flag.raise(overrun);
-            if (request.workingThread() instanceof NativeThread thread) thread.demote();
+            if (request.workingThread() instanceof NativeThread thread) request.demote(thread);
         }, PROBES_HEAD_START);
     }
 

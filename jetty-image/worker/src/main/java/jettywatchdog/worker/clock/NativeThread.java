@@ -6,8 +6,11 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.function.BooleanSupplier;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,6 +24,8 @@ public final class NativeThread {
     public final Thread thread = Thread.currentThread();
     private final String id;
     private volatile boolean offTheClock;
+    private volatile boolean demoted;
+    private int scopes; // Only the thread itself uses it.
 
     private NativeThread() {
         try {
@@ -67,11 +72,32 @@ public final class NativeThread {
         }
     }
 
-    /** Leaves it only the CPU time that no bystander wants. Java's own priorities do nothing on Linux. */
-    public void demote() {
+    void enter() {
+        scopes++;
+    }
+
+    void exit() {
+        scopes--;
+    }
+
+    void markDemoted() {
+        demoted = true;
+    }
+
+    /**
+     * Whether Jetty's pool is about to get it back at idle priority. Raising that takes a capability,
+     * and the pool has no way to end one thread, so it must never return.
+     */
+    boolean mustRetire() {
+        return demoted && scopes == 0
+                && Arrays.stream(thread.getStackTrace()).anyMatch(frame -> frame.getClassName().equals(QueuedThreadPool.class.getName()));
+    }
+
+    /** Java's own priorities do nothing on Linux. */
+    void demote(BooleanSupplier isStillDue) {
         DEMOTIONS.execute(() -> {
             try {
-                if (usesCpu()) new ProcessBuilder("chrt", "--idle", "--pid", "0", id).inheritIO().start().waitFor();
+                if (usesCpu() && isStillDue.getAsBoolean()) new ProcessBuilder("chrt", "--idle", "--pid", "0", id).inheritIO().start().waitFor();
             } catch (IOException | InterruptedException e) {
                 LOG.warn("Cannot lower the priority of a runaway: {}", e.toString());
             }

@@ -3,8 +3,10 @@ package jettywatchdog.worker.clock;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
+import jettywatchdog.worker.support.Threads;
 import org.eclipse.jetty.server.Context;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
@@ -12,8 +14,6 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.handler.ContextHandler;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.thread.ThreadPool;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Holds every request to its limit. A thread of the clock's own looks at the open requests on each
@@ -24,7 +24,6 @@ import org.slf4j.LoggerFactory;
  * every container thread that comes back to the request later.
  */
 public final class RequestClock extends Handler.Wrapper implements ContextHandler.ContextScopeListener {
-    private static final Logger LOG = LoggerFactory.getLogger(RequestClock.class);
     private static final long TICK = Duration.ofMillis(5).toNanos();
     private static final long IDLE_TICK = Duration.ofMillis(50).toNanos();
     private static final long LONGEST_TICK = Duration.ofMillis(100).toNanos();
@@ -43,6 +42,8 @@ public final class RequestClock extends Handler.Wrapper implements ContextHandle
     private final Limits limits;
     private final Observer observer;
     private final Set<TimedRequest> open = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger retiredThreads = new AtomicInteger();
+    private long previousTick;
 
     public RequestClock(Limits limits, Observer observer) {
         this.limits = limits;
@@ -54,9 +55,13 @@ public final class RequestClock extends Handler.Wrapper implements ContextHandle
         return open.stream().filter(request -> !request.isRunaway());
     }
 
-    /** The share of the server's threads that runaways hold, from 0 to 1. */
+    public boolean isRunawayAtWork() {
+        return open.stream().anyMatch(request -> request.isRunaway() && request.threadCount() > 0);
+    }
+
+    /** The share of the server's threads that are lost to runaways, from 0 to 1. */
     public double runawayShare() {
-        double held = open.stream().filter(TimedRequest::isRunaway).mapToInt(TimedRequest::threadCount).sum();
+        double held = open.stream().filter(TimedRequest::isRunaway).mapToInt(TimedRequest::threadCount).sum() + retiredThreads.get();
         return held / ((ThreadPool.SizedThreadPool) getServer().getThreadPool()).getMaxThreads();
     }
 
@@ -68,7 +73,17 @@ public final class RequestClock extends Handler.Wrapper implements ContextHandle
         try {
             return super.handle(timed, response, callback);
         } finally {
-            timed.exit();
+            exit(timed);
+        }
+    }
+
+    private void exit(TimedRequest request) {
+        request.exit();
+        if (!NativeThread.current().mustRetire()) return;
+        retiredThreads.incrementAndGet();
+        while (true) {
+            Thread.interrupted();
+            LockSupport.park();
         }
     }
 
@@ -85,23 +100,23 @@ public final class RequestClock extends Handler.Wrapper implements ContextHandle
     @Override
     public void exitScope(Context context, Request request) {
         TimedRequest timed = Request.as(request, TimedRequest.class);
-        if (timed != null) timed.exit();
+        if (timed != null) exit(timed);
     }
 
     @Override
     protected void doStart() throws Exception {
         super.doStart();
-        Thread.ofPlatform().name("watchdog-clock").daemon().start(this::run);
+        previousTick = System.nanoTime();
+        Threads.repeat("watchdog-clock", this::tickAll);
     }
 
-    private void run() {
-        for (long previous = System.nanoTime(); isRunning(); ) {
-            LockSupport.parkNanos(open.isEmpty() ? IDLE_TICK : TICK);
-            long now = System.nanoTime();
-            long elapsed = Math.min(now - previous, LONGEST_TICK);
-            previous = now;
-            for (TimedRequest request : open) tick(request, now, elapsed);
-        }
+    private boolean tickAll() {
+        LockSupport.parkNanos(open.isEmpty() ? IDLE_TICK : TICK);
+        long now = System.nanoTime();
+        long elapsed = Math.min(now - previousTick, LONGEST_TICK);
+        previousTick = now;
+        for (TimedRequest request : open) tick(request, now, elapsed);
+        return isRunning();
     }
 
     private void tick(TimedRequest request, long now, long elapsed) {
@@ -109,8 +124,8 @@ public final class RequestClock extends Handler.Wrapper implements ContextHandle
             if (!request.charge(now, elapsed)) return;
             if (request.used() < request.limit().toNanos()) observer.running(request);
             else request.expire(observer);
-        } catch (RuntimeException e) { // One odd request must not stop the clock for all others.
-            LOG.warn("Failed to time a request", e);
+        } catch (RuntimeException | Error e) { // One odd request must not stop the clock for all others.
+            Threads.warn("Failed to time a request", e);
         }
     }
 }

@@ -42,12 +42,15 @@ public final class TimedRequest extends Request.Wrapper {
     /** Returns whether no other thread was inside. */
     synchronized boolean enter(Context context) {
         if (context != null) application = context;
-        threads.add(NativeThread.current());
+        NativeThread thread = NativeThread.current();
+        thread.enter();
+        threads.add(thread);
         return threads.size() == 1;
     }
 
     synchronized void exit() {
-        threads.remove(NativeThread.current());
+        NativeThread thread = NativeThread.current();
+        if (threads.remove(thread)) thread.exit();
         closeIfDone();
     }
 
@@ -100,6 +103,11 @@ public final class TimedRequest extends Request.Wrapper {
         return type.cast(attachments.get(type));
     }
 
+    /** By {@link System#nanoTime}. */
+    public long begin() {
+        return begin;
+    }
+
     /** In nanoseconds. */
     public long used() {
         return used.get();
@@ -147,6 +155,18 @@ public final class TimedRequest extends Request.Wrapper {
                 rest.run();
             }
         }
+    }
+
+    /** Leaves a thread of this runaway only the CPU time that no bystander wants. */
+    public void demote(NativeThread thread) {
+        thread.demote(() -> markIfInside(thread));
+    }
+
+    /** Under the lock, so that a thread which has gone on to another request is left alone. */
+    private synchronized boolean markIfInside(NativeThread thread) {
+        if (!threads.contains(thread)) return false;
+        thread.markDemoted();
+        return true;
     }
 
     public boolean isRunaway() {

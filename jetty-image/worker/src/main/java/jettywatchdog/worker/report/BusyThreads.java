@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import jettywatchdog.worker.support.Threads;
 
 /** Reports a thread of the application's own that burns CPU for minutes. No request's limit covers it. */
 public final class BusyThreads {
@@ -30,11 +31,10 @@ public final class BusyThreads {
     }
 
     public void start() {
-        Thread.ofPlatform().name("watchdog-busy-threads").daemon().start(() -> {
-            while (true) {
-                LockSupport.parkNanos(PERIOD.toNanos());
-                check(ManagementFactory.getThreadMXBean());
-            }
+        Threads.repeat("watchdog-busy-threads", () -> {
+            LockSupport.parkNanos(PERIOD.toNanos());
+            check(ManagementFactory.getThreadMXBean());
+            return true;
         });
     }
 

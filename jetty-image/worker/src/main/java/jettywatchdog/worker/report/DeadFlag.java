@@ -10,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import jettywatchdog.worker.evidence.Overrun;
 import jettywatchdog.worker.support.Database;
 import jettywatchdog.worker.support.Json;
+import jettywatchdog.worker.support.Threads;
 import org.eclipse.jetty.util.IO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,17 +25,20 @@ public final class DeadFlag {
     private final BlockingQueue<Overrun> first = new LinkedBlockingQueue<>(1);
     private final Status status;
     private Connection connection;
+    private Overrun raised;
 
     public DeadFlag(Status status) {
         this.status = status;
     }
 
     public void start() {
-        Thread.ofPlatform().name("watchdog-flag").daemon().start(() -> {
+        Threads.repeat("watchdog-flag", () -> {
             try {
-                store(awaitOverrun());
+                if (raised == null) raised = awaitOverrun();
+                store(raised);
+                return false;
             } catch (InterruptedException e) {
-                LOG.warn("Interrupted before the dead flag was stored");
+                return true;
             }
         });
     }

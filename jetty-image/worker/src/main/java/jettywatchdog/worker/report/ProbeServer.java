@@ -23,6 +23,7 @@ import java.util.stream.Collectors;
 import jettywatchdog.worker.evidence.Overrun;
 import jettywatchdog.worker.quarantine.Quarantine;
 import jettywatchdog.worker.support.Json;
+import jettywatchdog.worker.support.Threads;
 import org.eclipse.jetty.util.IO;
 import org.eclipse.jetty.util.ajax.JSON;
 import org.slf4j.Logger;
@@ -62,7 +63,7 @@ public final class ProbeServer {
 
     public void start() throws IOException {
         listener.bind(new InetSocketAddress(PORT));
-        spawn(this::accept);
+        Threads.repeat("watchdog-probe", this::accept);
     }
 
     /** Ends the threads that wait on a socket, which would hold up the JVM's exit. Reports go on. */
@@ -71,18 +72,19 @@ public final class ProbeServer {
         for (Socket client : clients) IO.close((Closeable) client::shutdownInput);
     }
 
-    private void accept() {
-        while (!listener.isClosed()) {
-            permits.acquireUninterruptibly();
-            try {
-                Socket client = listener.accept();
-                spawn(() -> receive(client));
-            } catch (IOException e) { // The application may have used up the file descriptors.
-                if (!listener.isClosed()) LOG.warn("Cannot accept a probe: {}", e.toString());
-                permits.release();
-                LockSupport.parkNanos(HEARTBEAT.toNanos());
-            }
+    private boolean accept() {
+        permits.acquireUninterruptibly();
+        Socket client = null;
+        try {
+            Socket accepted = client = listener.accept();
+            spawn(() -> receive(accepted));
+        } catch (IOException | OutOfMemoryError e) { // The application may have used up the file descriptors or the threads.
+            IO.close(client);
+            permits.release();
+            if (!listener.isClosed()) LOG.warn("Cannot accept a probe: {}", e.toString());
+            LockSupport.parkNanos(HEARTBEAT.toNanos());
         }
+        return !listener.isClosed();
     }
 
     private void receive(Socket client) {
