@@ -96,6 +96,29 @@ def test_a_start_up_of_the_application_s_own_making_ends_the_cycle_of_kills(new_
     assert standings == ["cold", "cold", "had its chance", "cold"]
 
 
+@pytest.mark.slow
+def test_a_slow_page_with_ever_new_paths_passes_for_a_start_up_only_once(new_stack, shop):
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=1, REQUEST_TIME_LIMIT=2)
+    stack.up()
+
+    def order(number):
+        [worker] = stack.wait_until_whole(1)
+        assert stack.request(f"/lazy/orders/{number}", on=worker).status == 504
+        return worker
+
+    for number in (1, 2):
+        stack.wait_until_whole(1, without=[order(number)])
+    kept = order(3)
+    stack.wait_for_log("is kept: its first GET /lazy/orders/3 ")
+
+    assert order(4) == kept
+    stack.wait_for_log("is dead: GET /lazy/orders/4 ", timeout=10)
+    stack.wait_until_whole(1, without=[kept])
+    stack.wait_until_whole(1, without=[order(5)])
+    query = "select overrun->>'standing' from incidents order by id"
+    wait_for(lambda: stack.sql(query).splitlines() == ["cold", "cold", "had its chance", "cold"])
+
+
 @pytest.mark.long
 def test_no_timeout_of_apache_cuts_a_request_that_its_limit_allows(new_stack, shop):
     stack = new_stack(WEBAPPS=shop, POOL_SIZE=1, TIME_LIMITS="/do/work=5m")

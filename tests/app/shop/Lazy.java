@@ -30,11 +30,17 @@ public class Lazy extends HttpServlet {
         catalogueIsLoaded = true;
     }
 
+    /** No start-up, though each request has a path of its own. */
+    private static void findOrder() throws InterruptedException {
+        Thread.sleep(3000);
+    }
+
     @Override
     protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException {
         try {
             if (request.getPathInfo().equals("/prices")) Prices.load();
             if (request.getPathInfo().equals("/catalogue")) loadCatalogue();
+            if (request.getPathInfo().startsWith("/orders/")) findOrder();
         } catch (InterruptedException e) {
             throw new IOException(e);
         }

@@ -121,7 +121,7 @@ public final class Worker implements RequestClock.Observer {
         try {
             Overrun first = wasDead ? null : Overrun.capture(request, thread, warmUp.standingOf(request));
             if (settings.quarantine()) quarantineHandler.overran(request);
-            fatal = wasDead || warmUp.givesAChance(request, first) ? null : first;
+            fatal = wasDead ? null : warmUp.judge(request, first);
         } catch (RuntimeException | Error e) {
             // A worker that cannot flag itself dead would keep its runaway for ever.
             return () -> {
