@@ -110,7 +110,7 @@ def full_stack(shared_stacks, full_shop, request):
         override={"ledger": LEDGER, "jetty": {"environment": {"LEDGER_USER": "postgres"}}},
         WEBAPPS=full_shop,
         REQUEST_TIME_LIMIT="2s",
-        TIME_LIMITS="POST /do/work=5s, /do/drip=off, /cart/hold=1m",
+        TIME_LIMITS="POST /do/work=5s, /do/drip=off, /cart/hold=1m, /cart/add-when-told=1m",
         SLOW_REQUEST="1s",
         DRAIN_LIMIT="8s",
         DATA_DIRS="uploads",

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
@@ -98,6 +99,50 @@ def test_an_attribute_that_a_long_request_has_locked_holds_up_no_other_request(f
         full_stack.on_data("rm held")
         assert holding.result() == "null [tea, milk]"
     assert visitor.text("/cart/show", on=b) == "null [tea, milk]"
+
+
+@contextmanager
+def adding_milk(stack, visitor, worker):
+    """A request that has changed the cart on that worker, and ends after the block."""
+    tab = Visitor(stack)
+    tab.cookies = dict(visitor.cookies)
+    with ThreadPoolExecutor() as threads:
+        adding = threads.submit(tab.text, "/cart/add-when-told?item=milk", on=worker)
+        wait_for(lambda: stack.shell(worker, "cat milk || true").stdout)
+        try:
+            yield
+        finally:
+            stack.shell(worker, "rm milk")
+        assert adding.result() == "null [tea, milk]"
+
+
+@pytest.mark.parametrize("returns", [False, True], ids=["stays", "returns"])
+def test_a_race_of_two_workers_keeps_changes_to_different_attributes(full_stack, returns):
+    a, b = full_stack.workers()
+    visitor = shopper(full_stack, a)
+    with adding_milk(full_stack, visitor, a):
+        assert visitor.text("/cart/colour?item=red", on=b) == "red null [tea]"
+        if returns:
+            assert visitor.text("/cart/colour", on=a) == "red null [tea, milk]"
+    assert [visitor.text("/cart/colour", on=w) for w in (b, a)] == ["red null [tea, milk]"] * 2
+
+
+def test_a_race_for_one_attribute_goes_to_the_first_write_and_is_reported(full_stack):
+    a, b = full_stack.workers()
+    visitor = shopper(full_stack, a)
+    with adding_milk(full_stack, visitor, a):
+        assert visitor.text("/cart/add?item=jam", on=b) == "null [tea, jam]"
+    assert [visitor.text("/cart/show", on=w) for w in (b, a)] == ["null [tea, jam]"] * 2
+    full_stack.wait_for_log('lost a change to the session attribute "items"', timeout=10)
+
+
+def test_a_write_that_loses_its_race_to_a_logout_brings_nothing_back(full_stack):
+    a, b = full_stack.workers()
+    visitor, thief = shopper(full_stack, a), Visitor(full_stack)
+    thief.cookies = dict(visitor.cookies)
+    with adding_milk(full_stack, visitor, a):
+        visitor.text("/cart/logout", on=b)
+    assert thief.text("/cart/show", on=b) == "null []"
 
 
 def test_a_logout_ends_the_session_in_every_application_that_shares_its_cookie(full_stack):

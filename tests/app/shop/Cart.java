@@ -57,6 +57,15 @@ public class Cart extends HttpServlet {
                     while (Files.exists(Path.of(item))) Runaways.sleep(50);
                 }
             }
+            case "/add-when-told" -> {
+                items.names.add(item);
+                Files.writeString(Path.of(item), "waiting");
+                while (Files.exists(Path.of(item))) Runaways.sleep(50);
+            }
+            case "/colour" -> {
+                if (item != null) session.setAttribute("colour", item);
+                response.getWriter().print(session.getAttribute("colour") + " ");
+            }
             case "/spoil" -> session.setAttribute("printer", new Object());
             case "/new-id" -> request.changeSessionId();
             case "/timeout" -> session.setMaxInactiveInterval(Integer.parseInt(item));

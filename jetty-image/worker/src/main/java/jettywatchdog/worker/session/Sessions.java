@@ -21,6 +21,7 @@ import jettywatchdog.worker.clock.NativeThread;
 import jettywatchdog.worker.clock.TimedRequest;
 import jettywatchdog.worker.session.SessionTable.UnavailableException;
 import jettywatchdog.worker.support.Secrets;
+import jettywatchdog.worker.support.Threads;
 import org.eclipse.jetty.http.MetaData;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpStream;
@@ -69,7 +70,8 @@ public final class Sessions extends Handler.Wrapper {
     private final Set<String> undeleted = ConcurrentHashMap.newKeySet();
     private final Map<StoredSession, Future<?>> stuck = new ConcurrentHashMap<>();
     private final ExecutorService helpers = Executors.newCachedThreadPool(Thread.ofPlatform().name("watchdog-save").daemon().factory());
-    private final Thread background = Thread.ofPlatform().name("watchdog-sessions").daemon().unstarted(this::catchUp);
+    private volatile Thread background;
+    private boolean hasConnected; // Only the background thread uses it.
 
     /** @param remarks takes the rest of a sentence for the operator, which begins with the worker's name */
     public Sessions(Scheduler scheduler, Consumer<String> remarks) throws IOException {
@@ -84,7 +86,7 @@ public final class Sessions extends Handler.Wrapper {
     }
 
     public void connect() {
-        background.start();
+        background = Threads.repeat("watchdog-sessions", this::catchUp);
     }
 
     @Override
@@ -145,13 +147,19 @@ public final class Sessions extends Handler.Wrapper {
     }
 
     /** Serialising a Vector, for one, needs its monitor, which another request may hold for ever. */
-    private void saveAside(StoredSession session, BooleanSupplier isWanted) {
+    void saveAside(StoredSession session, BooleanSupplier isWanted) {
         stuck.values().removeIf(Future::isDone);
         if (stuck.containsKey(session) && session.isBeingSerialized()) {
             saveLater(session);
             return;
         }
-        Future<?> saving = helpers.submit(() -> save(session, isWanted));
+        Future<?> saving;
+        try {
+            saving = helpers.submit(() -> save(session, isWanted));
+        } catch (OutOfMemoryError noThreadLeft) {
+            saveLater(session);
+            return;
+        }
         if (!NativeThread.offTheClock(() -> hasEnded(saving, session))) stuck.put(session, saving);
     }
 
@@ -182,6 +190,10 @@ public final class Sessions extends Handler.Wrapper {
         });
     }
 
+    boolean isUnsaved(StoredSession session) {
+        return unsaved.contains(session);
+    }
+
     void saveLater(StoredSession session) {
         unsaved.add(session);
         LockSupport.unpark(background);
@@ -206,15 +218,14 @@ public final class Sessions extends Handler.Wrapper {
         return undeleted.contains(key);
     }
 
-    private void catchUp() {
-        LockSupport.parkNanos(RETRY.toNanos() / 2); // Connecting takes CPU time from the first requests.
-        table.recover();
-        while (true) {
-            LockSupport.parkNanos(RETRY.toNanos());
-            if (table.isDown()) table.recover();
-            flush();
-            sleep(table.isDown() ? RETRY : BETWEEN_FLUSHES);
-        }
+    private boolean catchUp() {
+        // Connecting at once would take CPU time from the first requests.
+        LockSupport.parkNanos(hasConnected ? RETRY.toNanos() : RETRY.toNanos() / 2);
+        if (!hasConnected || table.isDown()) table.recover();
+        hasConnected = true;
+        flush();
+        sleep(table.isDown() ? RETRY : BETWEEN_FLUSHES);
+        return true;
     }
 
     public synchronized void flush() {

@@ -1,6 +1,7 @@
 package jettywatchdog.worker.session;
 
 import java.io.IOException;
+import java.lang.ref.SoftReference;
 import java.security.GeneralSecurityException;
 import java.util.Arrays;
 import java.util.ConcurrentModificationException;
@@ -34,10 +35,14 @@ final class StoredSession extends ManagedSession {
 
     private static final Set<String> SET_BY_JETTY = Set.of("org.eclipse.jetty.security.sessionCreatedSecure");
 
+    private static final int MERGE_ATTEMPTS = 3;
+
     private enum Presence { NONE, POSSIBLE, CERTAIN }
 
+    private enum Refresh { DONE, ENDED, SAVE_FIRST }
+
     private final Sessions sessions;
-    private final long writer = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+    private final long writer = newWriter();
     private final AtomicLong snapshots = new AtomicLong();
     private final AtomicLong uses = new AtomicLong();
     private final AtomicInteger serializers = new AtomicInteger();
@@ -48,6 +53,7 @@ final class StoredSession extends ManagedSession {
     private Presence row = Presence.NONE;
     private Stamp base = NONE;
     private byte[] digest;
+    private SoftReference<byte[]> lastStored = new SoftReference<>(null); // Only a merge needs it, so it may give way.
     private long expires;
     private long newestSnapshot;
 
@@ -94,33 +100,47 @@ final class StoredSession extends ManagedSession {
         newestSnapshot = snapshots.incrementAndGet();
         try {
             // The same objects need not give the row's bytes again, and a mere read must not count as a write.
-            digest = SessionCodec.digest(SessionCodec.serialize(_sessionData));
+            byte[] bytes = SessionCodec.serialize(_sessionData);
+            digest = SessionCodec.digest(bytes);
+            lastStored = new SoftReference<>(bytes);
         } catch (UnstorableException | ConcurrentModificationException e) {
             digest = null;
+            lastStored.clear();
         }
     }
 
     /** Takes up what other workers have done. Returns false if the session has ended there. */
     boolean refresh() throws UnavailableException {
+        boolean mayHaveChanged = getRequests() > 0 || sessions.isUnsaved(this);
+        Refresh outcome = tryRefresh(mayHaveChanged);
+        if (outcome == Refresh.SAVE_FIRST) {
+            sessions.saveAside(this, () -> true);
+            outcome = tryRefresh(false);
+        }
+        return outcome == Refresh.DONE;
+    }
+
+    private Refresh tryRefresh(boolean mayHaveChanged) throws UnavailableException {
         lockRow();
         try {
-            if (row == Presence.NONE) return true;
+            if (row == Presence.NONE) return Refresh.DONE;
             Row found = sessions.table.read(key, writer, base);
             // An expired session is left to Jetty, which tells the application's listeners.
-            if (found == null) return row != Presence.CERTAIN || isExpiredAt(System.currentTimeMillis());
+            if (found == null) return row != Presence.CERTAIN || isExpiredAt(System.currentTimeMillis()) ? Refresh.DONE : Refresh.ENDED;
             if (found.data() == null) {
                 expires = found.expires();
                 if (_sessionData.getMaxInactiveMs() > 0) _sessionData.setExpiry(Math.max(_sessionData.getExpiry(), expires));
-                return true;
+                return Refresh.DONE;
             }
+            if (mayHaveChanged) return Refresh.SAVE_FIRST;
             SessionData newer = read(getId(), key, found, sessions);
-            if (newer == null) return false;
+            if (newer == null) return Refresh.ENDED;
             // In place, because a request that is still open here holds this object.
             try (AutoLock lock = lock()) {
                 _sessionData.copy(newer);
             }
             adopt(found);
-            return true;
+            return Refresh.DONE;
         } finally {
             rowLock.unlock();
         }
@@ -192,14 +212,43 @@ final class StoredSession extends ManagedSession {
             }
             digest = null; // A write that times out may still arrive.
             byte[] sealed = sessions.codec.seal(key, bytes);
-            if (!sessions.table.write(key, new Stamp(writer, snapshot), base, expiry, sealed, create)) return;
+            if (!sessions.table.write(key, new Stamp(writer, snapshot), base, expiry, sealed, create)) merge(bytes);
             row = Presence.CERTAIN;
+            lastStored = new SoftReference<>(bytes);
             digest = fresh;
             expires = expiry;
         } else if (timeout > 0 && expiry - expires > Math.min(timeout / LAG_DIVISOR, LONGEST_LAG)) {
             sessions.table.renew(key, expiry);
             expires = expiry;
         }
+    }
+
+    /** Adds this copy's changes to a row that another worker has written. The next request takes up the result. */
+    private void merge(byte[] bytes) throws UnavailableException {
+        byte[] before = lastStored.get();
+        String cause = "";
+        try {
+            for (int attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
+                Row found = sessions.table.read(key, 0, NONE);
+                if (found == null) return; // The session has ended.
+                if (before == null) break;
+                SessionMerge merged = SessionMerge.of(before, bytes, sessions.codec.unseal(key, found.data()));
+                long expiry = merged.timeout() > 0 ? System.currentTimeMillis() + merged.timeout() : Long.MAX_VALUE;
+                // As a writer of its own, since no copy holds what it writes.
+                if (!sessions.table.write(key, new Stamp(newWriter(), 0), found.stamp(), expiry, sessions.codec.seal(key, merged.bytes()), false)) continue;
+                for (String name : merged.lost()) {
+                    sessions.remarks.accept("lost a change to the session attribute \"" + name + "\", which another worker had changed first");
+                }
+                return;
+            }
+        } catch (GeneralSecurityException | IOException | ClassNotFoundException | UnstorableException | RuntimeException | Error e) {
+            cause = ": " + SessionCodec.describe(e);
+        }
+        sessions.remarks.accept("lost its changes to a session that another worker had changed first" + cause);
+    }
+
+    private static long newWriter() {
+        return ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
     }
 
     /** For a logout, and for a new id, under which the next save makes a new row. */
