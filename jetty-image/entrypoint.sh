@@ -1,5 +1,5 @@
 #!/bin/bash
-# Picks the release and starts Java. The layout of /releases is in the sidecar's releases/links.py.
+# Starts Java on the worker's release. The layout of /releases is in the sidecar's releases/links.py.
 set -eu
 
 refuse() {
@@ -8,22 +8,14 @@ refuse() {
 }
 
 [[ -f /run/secrets/shelf ]] || refuse 'This pool has no secrets. Mount its secrets volume in the init service too, at /secrets/POOL.'
-shelf=/releases/$(</run/secrets/shelf)
-# WORKER_NAME and RELEASE are set only on Swarm.
-pause=$shelf/pauses/${WORKER_NAME:-$HOSTNAME}
-[[ ! -f $pause ]] || sleep "$(<"$pause")"
+pool=/releases/$(</run/secrets/shelf)
+delay=$pool/pauses/${WORKER_NAME:-$HOSTNAME}
+[[ ! -f $delay ]] || sleep "$(<"$delay")"
 
-if [[ -d /opt/release ]]; then
-    release=/opt/release
-elif [[ ${WEBAPPS:-} =~ [^[:space:]] ]]; then
-    link=$shelf/trials/$HOSTNAME
-    [[ -L $link ]] || link=$shelf/current
-    [[ -z ${RELEASE:-} ]] || link=/releases/$RELEASE
-    release=$(readlink -e "$link") ||
-        refuse 'WEBAPPS holds no application for this pool. A pool NAME serves NAME.war, and jetty serves all others.'
-else
-    release=/opt/demo
-fi
+# A baked image has its release. For all others, the sidecar's package has set a link.
+release=/opt/release
+[[ -d $release ]] || release=$(cd /releases && readlink -e "${RELEASE:-$pool/current}") ||
+    refuse 'WEBAPPS holds no application for this pool. A pool NAME serves NAME.war, and jetty serves all others.'
 # Java inherits this lock, and no release is deleted while a worker holds it.
 exec 9<"$release"
 flock --shared 9

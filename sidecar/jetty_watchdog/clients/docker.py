@@ -46,7 +46,12 @@ class Docker:
         return dict(self.api.inspect_container(container))
 
     def last_lines(self, container: str) -> str:
-        log: bytes = self.api.logs(container, tail=200)
+        """Never fails: nothing may wait for evidence, and some log drivers have none to give."""
+        try:
+            log: bytes = self.api.logs(container, tail=200)
+        except ERRORS as error:
+            said = getattr(error, "explanation", None) or error
+            return f"Docker does not give the worker's log: {said}"
         return log[-65536:].decode(errors="replace")
 
 

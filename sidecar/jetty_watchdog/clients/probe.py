@@ -1,92 +1,74 @@
 """A direct line to each worker, so that readiness and death are known without the database."""
 
-import json
 import socket
 import threading
 import time
-import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-from jetty_watchdog.evidence import notices, stacks
-from jetty_watchdog.evidence.notices import Note, Timing
-from jetty_watchdog.evidence.overrun import MALFORMED, Overrun, seconds
-from jetty_watchdog.pool.model import FROZEN_AFTER, SILENT_AFTER, Container, Phase, Reading, Report
-from jetty_watchdog.pool.quarantine import Entry, News, Relay
+from jetty_watchdog.clients.broadcast import Broadcast, News
+from jetty_watchdog.common.types import Wake
+from jetty_watchdog.evidence import messages
+from jetty_watchdog.evidence.messages import Phase, Report
+from jetty_watchdog.evidence.notices import Notice, Remark, Timing
+from jetty_watchdog.pool.exits import WorkerExit
+from jetty_watchdog.pool.model import FROZEN_AFTER, SILENT_AFTER, Container, Reading
+from jetty_watchdog.pool.quarantine import Quarantined
+from jetty_watchdog.pool.runs import Runs
 
 PORT = 8008
 PATIENCE = 1.0
 RECONNECT = 0.05
 LONGEST_LINE = 4 << 20
-MOST_NOTES = 5000
+MOST_NOTICES = 5000
 KNOCK_AFTER = 5
-
-
-def parse_line(
-    line: bytes, container: str, before: Report | None, now: float
-) -> tuple[Report, list[Entry]] | Note:
-    """Raises ValueError for a bad line, and for another container's: Docker reuses addresses."""
-    try:
-        data = json.loads(line)
-        if before and "note" in data:
-            return notices.parse(data)
-        if data["container"] != container:
-            raise ValueError("another container has this address")
-        entries = [Entry.from_json(entry, now) for entry in data.get("quarantine", ())]
-        return _report(data, before), entries
-    except MALFORMED as error:
-        raise ValueError(f"not a report: {error!r}") from error
-
-
-def _report(data: Any, before: Report | None) -> Report:
-    # The evidence is large, and comes once on each connection.
-    earlier = before.overrun if before else None
-    return Report(
-        run=str(uuid.UUID(str(data["run"]))),
-        phase=Phase(data["phase"]),
-        requests=int(data["requests"]) % 2**31,
-        overrun=Overrun.from_json(data["overrun"]) if "overrun" in data else earlier,
-        overruns=int(data["overruns"]),
-        runaway_share=float(data["runaway_share"]),
-        worn=stacks.text(data["worn"]),
-        version=stacks.text(data["version"], 200),
-        age=int(seconds(data["age"])),
-        served=int(data["served"]),
-        limit=seconds(data["limit"]),
-        rules=stacks.texts(data["rules"]),
-    )
 
 
 class Probes:
     """One connection for each running worker of a pool."""
 
-    def __init__(self, secret: str, wake: Callable[[], None]) -> None:
-        self.relay = Relay()
+    def __init__(self, secret: str, wake: Wake) -> None:
+        self.broadcast = Broadcast()
         self.secret = secret
         self.wake = wake
-        self.last_heard: dict[str, Report] = {}  # It outlasts the process, for its incident.
-        self.notes: deque[tuple[str, Note]] = deque(maxlen=MOST_NOTES)  # With the worker's name.
+        self._notices: deque[tuple[str, Notice]] = deque(maxlen=MOST_NOTICES)
         self._probes: dict[tuple[str, str], _Probe] = {}
-        self._listed: set[str] = set()
+        self._runs = Runs()
+        self._runs_lock = threading.Lock()
 
     def read(self, containers: Sequence[Container]) -> dict[str, Reading]:
         """Follows these containers from now on, and returns the latest from each."""
+        with self._runs_lock:
+            self._runs.forget_all_but([each.id for each in containers], time.monotonic())
         wanted = {(c.id, c.address): c for c in containers if c.state == "running" and c.address}
         for key in self._probes.keys() - wanted.keys():
             self._probes.pop(key).stopped.set()
         for key in wanted.keys() - self._probes.keys():
             self._probes[key] = _Probe(wanted[key], self)
-        # Kept for one more pass, in which the ending of a removed container is still to be told.
-        before, self._listed = self._listed, {container.id for container in containers}
-        for container in self.last_heard.copy().keys() - before - self._listed:
-            del self.last_heard[container]
         return {container: probe.reading for (container, _), probe in self._probes.items()}
 
-    def take_notes(self) -> list[tuple[str, Note]]:
-        return [self.notes.popleft() for _ in range(len(self.notes))]
+    def with_reports(self, exits: Iterable[WorkerExit]) -> tuple[WorkerExit, ...]:
+        with self._runs_lock:
+            return tuple(map(self._runs.with_report, exits))
+
+    def take_notices(self) -> list[tuple[str, Notice]]:
+        """Each with its worker's name."""
+        return [self._notices.popleft() for _ in range(len(self._notices))]
+
+    def hear_report(self, report: Report) -> None:
+        now = time.monotonic()
+        with self._runs_lock:
+            self._runs.hear(report, now)
+        if report.quarantine:
+            self.broadcast.add_quarantined(Quarantined(each, now) for each in report.quarantine)
+            self.wake()
+
+    def hear_notice(self, worker: str, notice: Notice) -> None:
+        self._notices.append((worker, notice))
+        if not isinstance(notice, Timing):
+            self.wake()
 
 
 class _Probe:
@@ -95,6 +77,7 @@ class _Probe:
         self.stopped = threading.Event()
         self._container = container
         self._pool = pool
+        self._last_problem = ""
         threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
@@ -105,8 +88,8 @@ class _Probe:
                     line.sendall(self._pool.secret.encode())
                     threading.Thread(target=self._speak, args=[line], daemon=True).start()
                     self._listen(line)
-            except (ConnectionError, ValueError):
-                pass  # The JVM is not up yet or has just ended, or the address is another's by now.
+            except ConnectionError:
+                pass  # The JVM is not up yet, or has just ended.
             except OSError:
                 # Cut off, and never taken for frozen: it may be well, and come back.
                 lost = Reading(silence=SILENT_AFTER)
@@ -126,33 +109,39 @@ class _Probe:
             except TimeoutError:
                 if self.reading.silence == KNOCK_AFTER:
                     self._connect().close()  # The kernel of a frozen JVM still accepts this.
-                # Counted and not timed, so that a pause of the sidecar is held against nobody.
+                # Counted and not timed, so that a standstill of the sidecar is held against nobody.
                 self._publish(replace(self.reading, silence=self.reading.silence + 1))
                 continue
             if not received:
                 return
             *lines, unfinished = (unfinished + received).split(b"\n")
             if len(unfinished) > LONGEST_LINE:
-                raise ValueError("the report has no end")
-            for line in lines:
-                heard = parse_line(line, self._container.id, report, time.monotonic())
-                if isinstance(heard, tuple):
-                    report = heard[0]
-                    self._hear_report(*heard)
+                self._complain(f"it is longer than {LONGEST_LINE >> 20} MiB")
+                return
+            for message in filter(None, map(self._decode, lines)):
+                if not isinstance(message, Report):
+                    if report:
+                        self._pool.hear_notice(self._container.name, message)
+                elif message.container == self._container.id:
+                    overrun = message.overrun or (report.overrun if report else None)
+                    report = replace(message, overrun=overrun)
+                    self._pool.hear_report(report)
+                    self._publish(Reading(report))
                 else:
-                    self._hear_note(heard)
+                    return  # Docker has given the address to another container.
 
-    def _hear_report(self, report: Report, entries: list[Entry]) -> None:
-        if entries:
-            self._pool.relay.hear(entries)
-            self._pool.wake()
-        self._pool.last_heard[self._container.id] = report
-        self._publish(Reading(report))
+    def _decode(self, line: bytes) -> Report | Notice | None:
+        try:
+            return messages.read(line)
+        except ValueError as error:
+            self._complain(str(error)[:200])
+            return None
 
-    def _hear_note(self, note: Note) -> None:
-        self._pool.notes.append((self._container.name, note))
-        if not isinstance(note, Timing):
-            self._pool.wake()
+    def _complain(self, problem: str) -> None:
+        if problem != self._last_problem:
+            self._last_problem = problem
+            remark = Remark(f"has sent a line that the sidecar cannot read, and skips: {problem}")
+            self._pool.hear_notice(self._container.name, remark)
 
     def _speak(self, connection: socket.socket) -> None:
         sent, unsent = News(), b""
@@ -161,8 +150,8 @@ class _Probe:
                 if unsent:
                     with suppress(TimeoutError):  # A frozen worker reads nothing.
                         unsent = unsent[connection.send(unsent) :]
-                elif (news := self._pool.relay.await_change(sent, PATIENCE)) != sent:
-                    sent, unsent = news, json.dumps(news.to_json(time.monotonic())).encode() + b"\n"
+                elif (news := self._pool.broadcast.await_change(sent, PATIENCE)) != sent:
+                    sent, unsent = news, news.to_line(time.monotonic())
 
     def _publish(self, reading: Reading) -> None:
         before, self.reading = self.reading, reading

@@ -8,10 +8,11 @@ from jetty_watchdog.commands.output import Exit, say, say_json, say_table
 from jetty_watchdog.common import hints, rpc
 from jetty_watchdog.common.config import Pool, Site
 from jetty_watchdog.common.errors import SetupError
-from jetty_watchdog.daemon.loop import find_orchestrator
 from jetty_watchdog.db import queries
+from jetty_watchdog.orchestrators.choice import find_orchestrator
 from jetty_watchdog.orchestrators.interface import Listing
 from jetty_watchdog.pool.model import Container, Slot, fault_of
+from jetty_watchdog.reporting.status import State, Status
 
 CPING, CPONG = b"\x12\x34\x00\x01\x0a", b"AB\x00\x01\x09"
 
@@ -41,18 +42,18 @@ def _examine(site: Site) -> Iterator[Finding]:
     """It asks each part itself, so that it also works when the sidecar's loop does not."""
     dead: set[str] = set()
     try:
-        overview = rpc.ask("status")
-        dead = {w["id"] for p in overview["pools"] for w in p["workers"] if w["state"] == "dead"}
-        if overview["paused"]:
+        status = rpc.ask("status", Status)
+        dead = {w.id for pool in status.pools for w in pool.workers if w.state is State.DEAD}
+        if status.paused:
             yield Finding("sidecar", "replacements are paused", "jetty-watchdog resume")
         else:
             yield Finding("sidecar", "its loop runs")
     except SetupError as error:
         yield Finding("sidecar", str(error), hints.restart("sidecar"))
 
-    listing = Listing((), (), frozenset(), frozenset())
+    listing = Listing()
     try:
-        listing = find_orchestrator(wake=lambda: None).look(site.pools)
+        listing = find_orchestrator(wake=lambda: None).list_workers(site.pools)
         yield Finding("socket", "Docker answers")
         if not listing.apaches:
             yield Finding("balancer", "no Apache is running", hints.start("apache"))
@@ -61,7 +62,7 @@ def _examine(site: Site) -> Iterator[Finding]:
 
     try:
         with queries.read(site.database) as records:
-            records.status()
+            records.status(Status)
         yield Finding("database", "it answers, and has its tables")
     except SetupError as error:
         yield Finding("database", str(error), f"{hints.start('db')}, or check DATABASE_URL")
@@ -88,12 +89,12 @@ def _examine_worker(
     name = worker.name
     if fault := fault_of(worker, others):
         return Finding(name, fault, f"correct its service, then: {hints.up()}")
-    if worker.is_in_a_swap:
+    if worker.marked or worker.is_unstarted_clone:
         return Finding(name, "it is being replaced")
     if worker.state == "restarting":
         return Finding(name, "it keeps ending", f"see why in: {hints.logs()}")
     if worker.state == "scheduled":
-        return Finding(name, "Swarm has not started it", hints.start(worker.pool))
+        return Finding(name, "it has not been started yet", hints.start(worker.pool))
     if worker.state != "running":
         verb = "unpause" if worker.state == "paused" else "start"
         return Finding(name, f"it is {worker.state}", f"docker {verb} {name}")

@@ -5,10 +5,10 @@ from jetty_watchdog.common import rpc
 from jetty_watchdog.common.config import Site
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.db import queries
-from jetty_watchdog.evidence.notices import Timing
-from jetty_watchdog.pool.limits import MARGIN, propose
+from jetty_watchdog.pool.limits import MARGIN, PageTiming, propose
 from jetty_watchdog.releases import unpacking
-from jetty_watchdog.releases.links import Shelf
+from jetty_watchdog.releases.links import ReleaseLinks
+from jetty_watchdog.reporting.status import Status
 
 
 def limits(pool: str, as_json: bool) -> None:
@@ -16,14 +16,16 @@ def limits(pool: str, as_json: bool) -> None:
     site = Site.read()
     chosen = site.pool(pool)
     name = chosen.name
-    [overview] = (each for each in rpc.ask("status")["pools"] if each["name"] == name)
+    rules = [rule for p in rpc.ask("status", Status).pools if p.name == name for rule in p.rules]
     with queries.read(site.database) as records:
-        rows = records.timings(name)
-    timings = [Timing(r["method"], r["pattern"], r["requests"], r["longest"]) for r in rows]
+        timings = [
+            PageTiming(r["method"], r["pattern"], r["requests"], r["longest"])
+            for r in records.timings(name)
+        ]
     if not timings:
         raise SetupError("No request has taken 100 ms yet. Run this after real traffic.")
-    context_paths = unpacking.context_paths(Shelf(chosen).folder / "current")
-    proposal = propose(timings, overview["rules"], chosen.path, context_paths)
+    context_paths = unpacking.context_paths(ReleaseLinks(chosen).folder / "current")
+    proposal = propose(timings, rules, chosen.path, context_paths)
     if as_json:
         say_json(asdict(proposal))
         return

@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from enum import IntEnum
+
+import msgspec
 
 from jetty_watchdog.common.log import printable
 
@@ -19,7 +22,8 @@ def say(*lines: str) -> None:
 
 
 def say_json(data: object) -> None:
-    print(json.dumps(data, indent=2, default=lambda time: time.isoformat()))
+    plain = msgspec.to_builtins(data, builtin_types=[datetime])
+    print(json.dumps(plain, indent=2, default=datetime.isoformat))
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

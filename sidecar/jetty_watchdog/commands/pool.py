@@ -3,103 +3,88 @@
 import time
 
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
-from jetty_watchdog.common import formatting, hints, rpc
+from jetty_watchdog.common import formatting, rpc
 from jetty_watchdog.common.errors import SetupError
-from jetty_watchdog.common.types import Json
+from jetty_watchdog.reporting.replace_progress import Replacement
+from jetty_watchdog.reporting.status import PoolStatus, State, Status, WorkerStatus
 
-POLL = 0.2
 PAUSED = "Replacements are paused. Run: jetty-watchdog resume"
 
 
 def status(as_json: bool) -> Exit:
     """Show each pool's workers, and what the sidecar waits for. Exits with 1 if one is short."""
-    overview = rpc.ask("status")
+    found = rpc.ask("status", Status)
     if as_json:
-        say_json(overview)
+        say_json(found)
     else:
-        for index, pool in enumerate(overview["pools"]):
+        for index, pool in enumerate(found.pools):
             if index:
                 say()
             _show(pool)
-        if overview["paused"]:
+        if found.paused:
             say("", PAUSED)
-    return Exit.WELL if all(pool["whole"] for pool in overview["pools"]) else Exit.NOT_WELL
+    return Exit.WELL if all(pool.whole for pool in found.pools) else Exit.NOT_WELL
 
 
-def _show(pool: Json) -> None:
-    say(f"{pool['name']} at {pool['route']}: {pool['serving']} of {pool['size']} serving")
+def _show(pool: PoolStatus) -> None:
+    say(f"{pool.name} at {pool.route}: {pool.serving} of {pool.size} serving")
     say_table(
         ["WORKER", "STATE", "AGE", "IN FLIGHT", "SERVED", "VERSION"],
         (
-            [
-                w["name"],
-                w["state"],
-                formatting.span(w["age"]),
-                w["requests"],
-                w["served"],
-                w["version"],
-            ]
-            for w in pool["workers"]
+            [w.name, w.state, formatting.span(w.age), w.requests, w.served, w.version]
+            for w in pool.workers
         ),
     )
-    for reason in pool["waiting"]:
-        say(f"Waiting: {reason}")
-    if (size := pool["size_after_up"]) is not None:
+    for line in pool.waiting:
+        say(f"Waiting: {line}")
+    if (size := pool.size_after_up) is not None:
         say(f"Note: the next `up` makes the size {size}. To keep this one, set POOL_SIZE.")
 
 
-def replace(worker: str, as_json: bool) -> Exit:
+def replace(worker: str, as_json: bool) -> None:
     """Have a worker drained and replaced, and follow that until its successor serves."""
     began = time.monotonic()
-    pool, victim = _find(worker)
-    name, told = victim["name"], set()
-    if not victim["run"] or victim["state"] in ("stopped", "on trial"):
-        raise SetupError(f"{name} is {victim['state']}, so there is nothing to replace.")
-    rpc.ask("replace", run=victim["run"])
-    while True:
-        [pool] = (each for each in rpc.ask("status")["pools"] if each["name"] == pool["name"])
-        holders = [each for each in pool["workers"] if each["name"] == name]
-        if new := [w for w in holders if w["state"] == "serving" and w["run"] != victim["run"]]:
+    pool, old = _find(worker)
+    if not old.run or old.state in (State.STOPPED, State.ON_TRIAL):
+        raise SetupError(f"{old.name} is {old.state}, so there is nothing to replace.")
+    named = {"pool": pool.name, "container": old.id, "name": old.name, "run": old.run}
+    told: set[str] = set()
+    for progress in rpc.follow("replace", Replacement, **named):
+        if progress.successor:
             break
-        if all(each["state"] == "stopped" for each in holders):
-            raise SetupError(f"{name} was stopped or removed, so it gets no successor.")
-        for line in (line for line in pool["waiting"] if line.startswith(f"{name} ")):
-            if "Docker will restart it" in line:
-                raise SetupError(f"The new {name} fails to start. See: {hints.logs()}")
+        for line in progress.waiting:
             if line not in told and not as_json:
                 say(line)
-            told.add(line)
-        time.sleep(POLL)
+        told.update(progress.waiting)
     seconds = round(time.monotonic() - began, 1)
     if as_json:
-        say_json({"worker": name, "old": victim["id"], "new": new[0]["id"], "seconds": seconds})
+        say_json({"worker": old.name, "old": old.id, "new": progress.successor, "seconds": seconds})
     else:
-        say(f"{name} replaced in {seconds}s ({pool['serving']} of {pool['size']} serving)")
-    return Exit.WELL
+        say(f"{old.name} replaced in {seconds}s ({progress.serving} of {progress.size} serving)")
 
 
-def _find(typed: str) -> tuple[Json, Json]:
+def _find(typed: str) -> tuple[PoolStatus, WorkerStatus]:
     """By its name, with or without the project's in front, or by its id."""
-    overview = rpc.ask("status")
-    workers = [(pool, worker) for pool in overview["pools"] for worker in pool["workers"]]
+    found = rpc.ask("status", Status)
+    workers = [(pool, worker) for pool in found.pools for worker in pool.workers]
     wanted = typed.strip().lower()
-    names = wanted, *(overview["project"] + joint + wanted for joint in "-_")
+    names = wanted, *(found.project + joint + wanted for joint in "-_")
     for pool, worker in workers:
-        if worker["name"] in names or worker["id"] == wanted[:12]:
+        if worker.name in names or worker.id == wanted[:12]:
             return pool, worker
-    known = ", ".join(worker["name"] for _, worker in workers)
+    known = ", ".join(worker.name for _, worker in workers)
     raise SetupError(f"There is no worker {typed}. The workers are: {known or 'none'}.")
 
 
 def pause(as_json: bool) -> None:
     """Begin no replacement until `resume`. Dead workers serve on, and runaways get their 504."""
-    rpc.ask("pause")
+    rpc.tell("pause")
     say_json({"paused": True}) if as_json else say(PAUSED)
 
 
 def resume(as_json: bool) -> None:
     """End a pause."""
-    rpc.ask("resume")
+    rpc.tell("resume")
     say_json({"paused": False}) if as_json else say("Replacements go on.")
 
 
@@ -108,17 +93,14 @@ def quarantine(action: str, entry: str | None, as_json: bool) -> None:
     if action == "release":
         _release(entry, as_json)
         return
-    pools = rpc.ask("status")["pools"]
-    entries = [{"pool": pool["name"], **each} for pool in pools for each in pool["quarantine"]]
+    pools = rpc.ask("status", Status).pools
+    entries = [(pool.name, each) for pool in pools for each in pool.quarantine]
     if as_json:
-        say_json(entries)
+        say_json([{"pool": pool, **vars(each)} for pool, each in entries])
     elif entries:
         say_table(
             ["ID", "POOL", "OVERRUNS", "NEXT TRIAL IN", "REQUEST"],
-            (
-                [e["id"], e["pool"], e["overruns"], f"{e['trial_in']}s", e["request"]]
-                for e in entries
-            ),
+            ([e.id, pool, e.overruns, f"{e.trial_in}s", e.request] for pool, e in entries),
         )
     else:
         say("No request is in quarantine.")
@@ -128,7 +110,7 @@ def _release(entry: str | None, as_json: bool) -> None:
     wanted = (entry or "").strip().lower()
     if not wanted:
         raise SetupError("Name an ID from `jetty-watchdog quarantine`, or write: release all")
-    released = rpc.ask("release", prefix="" if wanted == "all" else wanted)
+    released = rpc.ask("release", list[str], prefix="" if wanted == "all" else wanted)
     if not released and wanted != "all":
         raise SetupError(f"{entry} is not in quarantine. See: jetty-watchdog quarantine")
     if as_json:

@@ -4,20 +4,16 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog.clients import docker
+from jetty_watchdog.commands.output import Exit
 from jetty_watchdog.common import log, rpc
 from jetty_watchdog.common.config import Site
-from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.daemon.loop import Sidecar
-from jetty_watchdog.orchestrators.compose.deployer import Deployer
-from jetty_watchdog.orchestrators.compose.engine import Engine
 from jetty_watchdog.releases import staging
+from jetty_watchdog.reporting.deploy_progress import Progress
 from jetty_watchdog.setup import volumes
 
 
@@ -68,27 +64,23 @@ def stage(pool: str) -> None:
     staging.stage(site.pool(pool), site)
 
 
-def deploy(pool: str, check: bool, cancel: bool) -> None:
+def deploy(pool: str, check: bool, cancel: bool) -> Exit | None:
     """The second half of ./deploy: change over to new workers."""
-    with _deployer(pool) as deployer:
-        if check:
-            deployer.check()
-        elif cancel:
-            deployer.cancel()
-        else:
-            deployer.deploy()
+    if check or cancel:
+        rpc.tell("check_deploy" if check else "cancel_deploy", pool=pool)
+        return None
+    return _follow_deploy(pool, is_rollback=False)
 
 
-def rollback(pool: str) -> None:
+def rollback(pool: str) -> Exit:
     """Change back to the release, image and settings from before the last deploy."""
-    with _deployer(pool) as deployer:
-        deployer.roll_back()
+    return _follow_deploy(pool, is_rollback=True)
 
 
-@contextmanager
-def _deployer(pool: str) -> Iterator[Deployer]:
-    rpc.ask("status")
-    try:
-        yield Deployer(Engine(), Site.read().pool(pool))
-    except docker.ERRORS as error:
-        raise SetupError(f"Docker has refused a step of the deploy: {error}") from error
+def _follow_deploy(pool: str, is_rollback: bool) -> Exit:
+    for progress in rpc.follow("deploy", Progress, pool=pool, is_rollback=is_rollback):
+        for line in progress.lines:
+            logger.log(line.level, line.text)
+        if progress.finished:
+            break
+    return Exit.NOT_WELL if progress.failed else Exit.WELL

@@ -1,9 +1,10 @@
 """What `init` tells the sidecar about the project: its pools, its database and their secrets."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+import msgspec
 
 from jetty_watchdog.common.errors import SetupError
 
@@ -52,16 +53,14 @@ class Site:
         raise SetupError(f"There is no pool {name}. The pools are: {known}.")
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return msgspec.json.encode(self).decode()
 
     @classmethod
     def read(cls, folder: Path = SECRETS) -> Self:
         try:
-            data = json.loads((folder / FILE_NAME).read_text())
+            return msgspec.json.decode((folder / FILE_NAME).read_bytes(), type=cls)
         except OSError as error:
             raise SetupError(
                 f"Cannot read {folder / FILE_NAME}: {error.strerror}. Mount the project's "
                 f"sidecar-secrets volume at {folder}; `docker compose up` fills it."
             ) from error
-        pools = tuple(Pool(**{**pool, "login": Login(**pool["login"])}) for pool in data["pools"])
-        return cls(pools, data["database"], data["balancer"], Login(**data["dashboard"]))

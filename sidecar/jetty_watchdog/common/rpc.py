@@ -1,15 +1,18 @@
-"""The socket on which the acting sidecar takes the operator's commands. It needs no database."""
+"""The socket on which the acting sidecar takes the operator's commands. It needs no database.
+
+A call is one line of JSON. Its answer is one line too, or one after another while the work lasts.
+"""
 
 import hmac
-import json
 import socket
 import socketserver
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from loguru import logger
 
 from jetty_watchdog.common import hints
@@ -18,32 +21,52 @@ from jetty_watchdog.common.errors import SetupError, UnreachableError
 FOLDER = Path("/run/balancer/control")
 SOCKET = FOLDER / "socket"
 PAUSED = FOLDER / "paused"  # A file, so that a restart of the sidecar does not resume.
-COMMANDS = ("status", "replace", "pause", "resume", "release")
-PATIENCE = 20
+COMMANDS = (
+    *("status", "replace", "pause", "resume", "release"),
+    *("check_deploy", "deploy", "cancel_deploy"),
+)
+PATIENCE = 20  # For each answer.
 
+Answer = TypeVar("Answer")
 Commands = Mapping[str, Callable[..., object]]
 
 
-def ask(command: str, **arguments: str) -> Any:
+def ask(command: str, answer: type[Answer], **arguments: object) -> Answer:
+    return next(follow(command, answer, **arguments))
+
+
+def tell(command: str, **arguments: object) -> None:
+    ask(command, type(None), **arguments)
+
+
+def follow(command: str, answer: type[Answer], **arguments: object) -> Iterator[Answer]:
+    """The caller knows the last answer when it sees it. An end before that is an error."""
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(PATIENCE)
             connection.connect(str(SOCKET))
-            return exchange(connection, command, arguments)
-    except (OSError, ValueError) as error:
+            yield from exchange(connection, command, answer, arguments)
+    except (OSError, msgspec.DecodeError) as error:
         raise UnreachableError(
             f"The sidecar does not answer ({error}). See: {hints.logs()}"
         ) from error
 
 
 def exchange(
-    connection: socket.socket, command: str, arguments: Mapping[str, object], secret: str = ""
-) -> Any:
-    connection.sendall(f"{secret}{json.dumps([command, arguments])}\n".encode())
-    refusal, answer = json.loads(connection.makefile().readline())
-    if refusal:
-        raise SetupError(refusal)
-    return answer
+    connection: socket.socket,
+    command: str,
+    answer: type[Answer],
+    arguments: Mapping[str, object],
+    secret: str = "",
+) -> Iterator[Answer]:
+    connection.sendall(secret.encode() + _line([command, arguments]))
+    with closing(connection.makefile("rb")) as lines:
+        for line in lines:
+            refusal, value = msgspec.json.decode(line, type=tuple[str | None, msgspec.Raw])
+            if refusal:
+                raise SetupError(refusal)
+            yield msgspec.json.decode(value, type=answer)
+    raise ConnectionError("it has closed the connection")
 
 
 def handler(commands: Commands, secret: str = "") -> type[socketserver.StreamRequestHandler]:
@@ -51,21 +74,32 @@ def handler(commands: Commands, secret: str = "") -> type[socketserver.StreamReq
         timeout = PATIENCE
 
         def handle(self) -> None:
-            with suppress(OSError):  # The caller has not waited.
+            with suppress(OSError, msgspec.DecodeError):  # The caller has not waited.
                 if hmac.compare_digest(self.rfile.read(len(secret)), secret.encode()):
-                    reply = _run(commands, *json.loads(self.rfile.readline()))
-                    self.wfile.write(json.dumps(reply).encode() + b"\n")
+                    call = msgspec.json.decode(
+                        self.rfile.readline(), type=tuple[str, dict[str, Any]]
+                    )
+                    for reply in _replies(commands, *call):
+                        self.wfile.write(_line(reply))
 
     return Handler
 
 
-def _run(commands: Commands, name: str, arguments: Mapping[str, object]) -> list[object]:
+def _replies(commands: Commands, name: str, arguments: Mapping[str, Any]) -> Iterator[object]:
     try:
-        return [None, commands[name](**arguments)]
+        if name not in commands:
+            raise SetupError(f"This version of the sidecar has no command {name}.")
+        result = commands[name](**arguments)
+        for answer in result if isinstance(result, Iterator) else [result]:
+            yield None, answer
     except SetupError as error:
-        return [str(error), None]
+        yield str(error), None
     except OSError as error:  # Those of Docker's client too.
-        return [f"The sidecar cannot do that: {error}", None]
+        yield f"The sidecar cannot do that: {error}", None
+
+
+def _line(value: object) -> bytes:
+    return msgspec.json.encode(value) + b"\n"
 
 
 def serve(commands: Commands) -> None:

@@ -1,59 +1,52 @@
 """The sidecar. Events only wake its loop; every pass starts from what is there."""
 
 import threading
+import time
 from typing import NoReturn
 
+import msgspec
 from loguru import logger
 
 from jetty_watchdog.clients import docker
 from jetty_watchdog.clients.mod_jk import Balancer
+from jetty_watchdog.clients.probe import Probes
 from jetty_watchdog.clients.webhook import Webhook
-from jetty_watchdog.common import health, hints, rpc, settings
-from jetty_watchdog.common.config import Site
+from jetty_watchdog.common import health, rpc, settings
+from jetty_watchdog.common.config import Pool, Site
 from jetty_watchdog.common.log import Outage
-from jetty_watchdog.common.types import Wake
-from jetty_watchdog.daemon.handlers import Desk
-from jetty_watchdog.daemon.reconciler import RETRY, Keeper, Shared
-from jetty_watchdog.db.writer import Store
-from jetty_watchdog.orchestrators.compose.project import Project
-from jetty_watchdog.orchestrators.interface import Orchestrator
-from jetty_watchdog.orchestrators.swarm.cluster import Cluster
-from jetty_watchdog.reporting.alerts import Alerts
-
-
-def find_orchestrator(wake: Wake) -> Orchestrator:
-    return Cluster(stack, wake) if (stack := hints.stack()) else Project(wake)
+from jetty_watchdog.daemon.handlers import Handlers
+from jetty_watchdog.daemon.passes import Pass, Passes
+from jetty_watchdog.daemon.reconciler import RETRY, Outcome, Reconciler
+from jetty_watchdog.db.writer import Writer
+from jetty_watchdog.orchestrators.choice import find_orchestrator
+from jetty_watchdog.reporting.reporter import Reporter
+from jetty_watchdog.reporting.status import Status
 
 
 class Sidecar:
     def __init__(self) -> None:
         self._woken = threading.Event()
-        wake = self._woken.set
-        self._orchestrator = find_orchestrator(wake)
-        self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._orchestrator.project)
+        self._orchestrator = find_orchestrator(self._woken.set)
         site = Site.read()
-        self._shared = Shared(
-            self._orchestrator,
-            Balancer(site.balancer),
-            Store(site, wake),
-            Alerts(self._webhook.send),
-            wake,
-        )
-        self._keepers: dict[str, Keeper] = {}
-        self._desk = Desk(self._keepers, wake)
+        self._balancer = Balancer(site.balancer)
+        self._writer = Writer(site, self._woken.set)
+        self._webhook = Webhook(settings.text("WEBHOOK_URL"), self._orchestrator.project)
+        self._reconcilers: dict[str, Reconciler] = {}
+        self._passes = Passes(self._woken.set)
         self._docker_outage = Outage("Docker", "no worker can be replaced")
-        self._has_been_whole = False
+        self._has_settled = False
 
     def run(self) -> NoReturn:
         self._orchestrator.stand_by()
         health.beat(ready=False)
         logger.info(f"Watching the pool of {self._orchestrator.project}")
         self._follow_site()
-        for part in (self._orchestrator, self._shared.store, self._webhook):
+        for part in (self._orchestrator, self._writer, self._webhook):
             threading.Thread(target=part.follow, daemon=True).start()
-        rpc.serve({name: getattr(self._desk, name) for name in rpc.COMMANDS})
-        # If a replacement was interrupted, only the database still knows its cause.
-        self._shared.store.has_read.wait(2)
+        handlers = Handlers(self._reconcilers, self._orchestrator, self._passes)
+        rpc.serve({name: getattr(handlers, name) for name in rpc.COMMANDS})
+        # If a replacement was interrupted, only the database still knows why it began.
+        self._writer.has_read.wait(2)
         while True:
             self._woken.clear()
             self._woken.wait(self._pass())
@@ -63,40 +56,42 @@ class Sidecar:
 
         One that fails gives no sign of life, since only a restart mounts a new engine's socket.
         """
-        number = self._desk.begin_pass()
+        number = self._passes.begin()
         self._follow_site()
-        keepers = list(self._keepers.values())
-        flags, paused = self._shared.store.flags, self._desk.paused
+        flags, paused = self._writer.flags, rpc.PAUSED.exists()
         try:
-            listing = self._orchestrator.look([keeper.pool for keeper in keepers])
+            listing = self._orchestrator.list_workers([r.pool for r in self._reconcilers.values()])
         except docker.ERRORS as error:
             self._docker_outage.failed(error)
             return RETRY
         self._docker_outage.worked()
-        pauses = []
-        for keeper in keepers:
-            with logger.contextualize(pool=keeper.pool.name):
-                pauses.append(keeper.tend(listing, flags, paused))
+        outcomes: dict[str, Outcome] = {}
+        for name, reconciler in sorted(self._reconcilers.items()):
+            with logger.contextualize(pool=name):
+                outcomes[name] = reconciler.reconcile(listing, flags, paused, time.monotonic())
 
-        status = {
-            "project": self._orchestrator.project,
-            "paused": paused,
-            "pools": sorted((keeper.overview() for keeper in keepers), key=lambda p: p["name"]),
-        }
-        self._desk.end_pass(number, status)
-        self._shared.store.publish(tuple(w for k in keepers for w in k.snapshot.workers), status)
-        self._has_been_whole |= all(keeper.snapshot.whole for keeper in keepers)
-        health.beat(ready=self._has_been_whole)
-        return min(pauses)
+        pools = outcomes.values()
+        status = Status(self._orchestrator.project, paused, tuple(each.status for each in pools))
+        self._passes.end(Pass(number, status, outcomes))
+        workers = tuple(worker for each in pools for worker in each.snapshot.workers)
+        self._writer.publish(workers, msgspec.json.encode(status).decode())
+        self._has_settled |= all(each.snapshot.is_settled for each in pools)
+        health.beat(ready=self._has_settled)
+        return min(each.next_pass_in for each in pools)
 
     def _follow_site(self) -> None:
         """`up` can add and remove pools while the sidecar runs on."""
-        site = self._shared.store.site = Site.read()
+        site = self._writer.site = Site.read()
         pools = {pool.name: pool for pool in site.pools}
-        for name, keeper in list(self._keepers.items()):
-            if name in pools and keeper.pool.has_the_workers_of(pools[name]):
-                keeper.pool = pools[name]
+        for name, reconciler in list(self._reconcilers.items()):
+            if name in pools and reconciler.pool.has_the_workers_of(pools[name]):
+                reconciler.pool = pools[name]
             else:
-                self._keepers.pop(name).probes.read([])
-        for name in pools.keys() - self._keepers.keys():
-            self._keepers[name] = Keeper(pools[name], self._shared)
+                self._reconcilers.pop(name).probes.read([])
+        for name in pools.keys() - self._reconcilers.keys():
+            self._reconcilers[name] = self._reconciler(pools[name])
+
+    def _reconciler(self, pool: Pool) -> Reconciler:
+        probes = Probes(pool.probe, self._woken.set)
+        reporter = Reporter(pool.name, self._writer, self._webhook.send, time.monotonic())
+        return Reconciler(pool, self._orchestrator, self._balancer, probes, reporter)

@@ -1,4 +1,5 @@
 import logging
+import math
 import re
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -11,10 +12,11 @@ from jetty_watchdog.common import config, formatting, hints, settings
 from jetty_watchdog.common.errors import UnreachableError
 from jetty_watchdog.dashboard import metrics
 from jetty_watchdog.db import queries
+from jetty_watchdog.reporting.status import Status
 
 PORT = 8081
 OWN_HOSTS = ("localhost", "127.0.0.1", "[::1]", "dashboard")
-QUIET_AFTER = 15  # Three times the longest pause between two passes.
+QUIET_AFTER = 15  # Three times the longest time between two passes.
 SHORTEST_TIMELINE = 600
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
@@ -52,7 +54,8 @@ def create(hosts: Collection[str]) -> flask.Flask:
     @app.get("/")
     def overview() -> str:
         with queries.read(dsn()) as records:
-            status, latest = records.status(), records.latest(60)
+            status, age = records.status(Status) or (None, math.inf)
+            latest = records.latest(60)
             causes, slow_places = records.causes(10), records.slow_places(5)
         now = datetime.now(UTC)
         for incident in latest:
@@ -60,7 +63,8 @@ def create(hosts: Collection[str]) -> flask.Flask:
         return flask.render_template(
             "overview.html",
             status=status,
-            quiet=not status or status["age"] > QUIET_AFTER,
+            age=age,
+            quiet=age > QUIET_AFTER,
             latest=latest,
             reach=max([SHORTEST_TIMELINE, *(incident["age"] for incident in latest)]),
             causes=causes,

@@ -15,7 +15,7 @@ from jetty_watchdog.common.types import Json
 from jetty_watchdog.db import queries
 from jetty_watchdog.evidence.diagnosis import Kind
 from jetty_watchdog.pool.incident import ALL_KINDS
-from jetty_watchdog.reporting.status import STATES
+from jetty_watchdog.reporting.status import State, Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 PREFIX = "jetty_watchdog_"
@@ -34,28 +34,29 @@ class _Records(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             with queries.read(self.dsn) as records:
-                status, totals, up = records.status(), records.totals(), 1
+                last_pass, totals, up = records.status(Status), records.totals(), 1
         except UnreachableError:
-            status, totals, up = None, [], 0
+            last_pass, totals, up = None, [], 0
         yield Gauge(f"{PREFIX}database_up", "Whether the other metrics could be read.", up)
-        if status:
-            yield from _of_last_pass(status)
-            yield from _of_incidents(totals, [pool["name"] for pool in status["pools"]])
+        if last_pass:
+            status, age = last_pass
+            yield from _of_last_pass(status, age)
+            yield from _of_incidents(totals, [pool.name for pool in status.pools])
 
 
-def _of_last_pass(status: Json) -> Iterator[Metric]:
-    yield Gauge(f"{PREFIX}last_pass_age_seconds", "Since the sidecar's last pass.", status["age"])
-    yield Gauge(f"{PREFIX}paused", "Whether replacements are paused.", status["paused"])
+def _of_last_pass(status: Status, age: float) -> Iterator[Metric]:
+    yield Gauge(f"{PREFIX}last_pass_age_seconds", "Since the sidecar's last pass.", age)
+    yield Gauge(f"{PREFIX}paused", "Whether replacements are paused.", status.paused)
     workers = Gauge(f"{PREFIX}workers", "Workers by state.", labels=["pool", "state"])
     refused = Gauge(f"{PREFIX}quarantined_requests", "Requests in quarantine.", labels=["pool"])
     overruns = Counter(f"{PREFIX}overruns", "Requests past their limit.", labels=["pool", "cause"])
-    for pool in status["pools"]:
-        states = [worker["state"] for worker in pool["workers"]]
-        for state in STATES:
-            workers.add_metric([pool["name"], state], states.count(state))
-        refused.add_metric([pool["name"]], len(pool["quarantine"]))
+    for pool in status.pools:
+        states = [worker.state for worker in pool.workers]
+        for state in State:
+            workers.add_metric([pool.name, state], states.count(state))
+        refused.add_metric([pool.name], len(pool.quarantine))
         for kind in Kind:
-            overruns.add_metric([pool["name"], kind], pool["overruns"].get(kind, 0))
+            overruns.add_metric([pool.name, kind], pool.overruns.get(kind, 0))
     yield from (workers, refused, overruns)
 
 

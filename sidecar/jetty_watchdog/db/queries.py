@@ -1,9 +1,11 @@
 """Reads the records, for the commands and the dashboard. No query grows with the incidents."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import asdict
+from typing import TypeVar
 
+import msgspec
 import psycopg2
 from psycopg2.extensions import connection as Connection
 from psycopg2.extras import RealDictCursor
@@ -11,12 +13,14 @@ from psycopg2.extras import RealDictCursor
 from jetty_watchdog.common.errors import UnreachableError
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.db import schema
-from jetty_watchdog.evidence.overrun import Overrun
+from jetty_watchdog.db.stored import overrun_of
 
 OUTLINE = "id, occurred_at, pool, worker, cause, kind, culprit, summary, bystanders, lost, seconds"
 
+Status = TypeVar("Status")
 
-class History:
+
+class Queries:
     def __init__(self, connection: Connection) -> None:
         self._cursor = connection.cursor(cursor_factory=RealDictCursor)
 
@@ -24,11 +28,12 @@ class History:
         self._cursor.execute(query, values)
         return list(self._cursor)
 
-    def status(self) -> Json | None:
+    def status(self, shape: type[Status]) -> tuple[Status, float] | None:
         """The sidecar's last pass, and its age in seconds."""
         age = "greatest(0, extract(epoch from now() - passed_at))::float as age"
-        rows = self._rows(f"select overview, {age} from status")
-        return {**rows[0]["overview"], "age": rows[0]["age"]} if rows else None
+        for row in self._rows(f"select overview::text, {age} from status"):
+            return msgspec.json.decode(row["overview"], type=shape), row["age"]
+        return None
 
     def causes(self, most: int) -> list[Json]:
         return self._rows(
@@ -47,7 +52,7 @@ class History:
 
     def incident(self, number: int) -> Json | None:
         rows = self._rows(
-            f"select {OUTLINE}, container, version, timeline, overrun, log, trimmed,"
+            f"select {OUTLINE}, container, version, timeline, overrun::text, log, trimmed,"
             " (select incidents from causes c where (c.pool, c.kind, c.place)"
             " = (i.pool, i.kind, i.place)) as of_this_cause from incidents i where id = %s",
             min(max(number, 0), 2**63 - 1),
@@ -55,8 +60,7 @@ class History:
         if not rows:
             return None
         incident = {**rows[0], "overrun": None, "diagnosis": None}
-        with suppress(ValueError):  # A worker may have stored anything.
-            overrun = Overrun.from_json(rows[0]["overrun"])
+        if overrun := overrun_of(rows[0]["overrun"]):
             incident |= {"overrun": asdict(overrun), "diagnosis": asdict(overrun.diagnosis)}
             incident["summary"] = incident["summary"] or str(overrun)
         return incident
@@ -70,10 +74,10 @@ class History:
 
 
 @contextmanager
-def read(dsn: str) -> Iterator[History]:
+def read(dsn: str) -> Iterator[Queries]:
     try:
         with closing(schema.connect(dsn)) as connection:
-            yield History(connection)
+            yield Queries(connection)
     except psycopg2.Error as error:
         said = " ".join(str(error).split())
         raise UnreachableError(f"The database does not answer: {said}") from error

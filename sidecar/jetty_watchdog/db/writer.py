@@ -5,64 +5,68 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
 import psycopg2
 import psycopg2.errors
 import tenacity
+from loguru import logger
 from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
 
 from jetty_watchdog.common.config import Site
 from jetty_watchdog.common.log import Outage
-from jetty_watchdog.common.types import Json
+from jetty_watchdog.common.types import Wake
 from jetty_watchdog.db import retention, schema, statements, worker_rows
 from jetty_watchdog.evidence.notices import Slow, Timing
-from jetty_watchdog.evidence.overrun import Overrun
 from jetty_watchdog.pool.incident import Incident
-from jetty_watchdog.pool.model import Row, Worker
+from jetty_watchdog.pool.model import Flag, Worker
 
 SWEEP = 3
 PRUNE = 20
 MOST_UNSTORED = 500
-MOST_NOTES = 5000
+MOST_NOTICES = 5000
+# These are about what was sent, so a repeat would fail too, and hold up all that comes after it.
+REFUSALS = (
+    *(psycopg2.DataError, psycopg2.IntegrityError, psycopg2.errors.InsufficientPrivilege),
+    *(psycopg2.errors.ProgramLimitExceeded, psycopg2.errors.RaiseException, ValueError),
+)
 
 
-class Store:
-    def __init__(self, site: Site, wake: Callable[[], None]) -> None:
-        self.flags: tuple[Row, ...] = ()  # The dead rows, as last read.
+class Writer:
+    def __init__(self, site: Site, wake: Wake) -> None:
+        self.flags: tuple[Flag, ...] = ()  # As last read.
+        self.incident_ids: dict[str, int] = {}  # By run, once stored.
         self.has_read = threading.Event()
         self.site = site
         self._wake = wake
         self._outage = Outage("The database", "incidents will be stored later", patience=15)
+        self._notice_outage = Outage("The table of request times", "some are lost")
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self._lock = threading.Lock()
         self._workers: tuple[Worker, ...] | None = None
         self._unstored: dict[str, Incident] = {}
-        self._numbers: dict[str, int] = {}
-        self._notes: deque[tuple[str, Slow | Timing]] = deque(maxlen=MOST_NOTES)
-        self._statuses: deque[tuple[Json, float]] = deque(maxlen=1)
+        self._refused: dict[str, None] = {}  # By run.
+        self._notices: deque[tuple[str, Slow | Timing]] = deque(maxlen=MOST_NOTICES)
+        self._statuses: deque[tuple[str, float]] = deque(maxlen=1)
 
-    def publish(self, workers: tuple[Worker, ...], status: Json) -> None:
+    def publish(self, workers: tuple[Worker, ...], status_json: str) -> None:
         self._workers = workers
-        self._statuses.append((status, time.monotonic()))
+        self._statuses.append((status_json, time.monotonic()))
         self._ring()
 
-    def keep(self, pool: str, note: Slow | Timing) -> None:
-        self._notes.append((pool, note))
+    def add_notice(self, pool: str, notice: Slow | Timing) -> None:
+        self._notices.append((pool, notice))
 
-    def record(self, incident: Incident) -> None:
+    def add_incident(self, incident: Incident) -> None:
         with self._lock:
             self._unstored[incident.run] = incident
-            _keep_newest(self._unstored)
+            dropped = _keep_newest(self._unstored)
+        for each in dropped:
+            logger.warning(f"An incident of {each.worker} is lost, as too many await the database")
         self._ring()
-
-    def number(self, run: str) -> int | None:
-        """The id of the run's incident, once that is stored."""
-        return self._numbers.get(run)
 
     def _ring(self) -> None:
         with suppress(BlockingIOError):  # It is ringing already.
@@ -95,9 +99,11 @@ class Store:
                 schema.admit(connection, admitted := self.site)
             # A notification only wakes this loop. The table is the truth.
             connection.notifies.clear()
+            for incident in statements.undescribed_incidents(cursor):
+                self._write_incident(cursor, incident, is_new=False)
             self._write_incidents(cursor)
             self._sweep(cursor)
-            self._write_notes(cursor)
+            self._write_notices(cursor)
             if self._statuses:
                 status, made_at = self._statuses.pop()
                 statements.write_status(cursor, status, time.monotonic() - made_at)
@@ -113,54 +119,51 @@ class Store:
                 connection.poll()
 
     def _sweep(self, cursor: Cursor) -> None:
-        cursor.execute(
-            "select run::text, w.container, name, status, overrun, w.pool"
-            " from workers w left join incidents using (run) order by occurred_at desc"
-        )
-        rows = [_row(*columns) for columns in cursor]
-        flags = tuple(row for row in rows if row.status == "dead")
+        rows, flags = worker_rows.read(cursor)
         if flags != self.flags:
             self.flags = flags
             self._wake()
         self.has_read.set()
-        if self._workers is None:
-            return
-        writes, deletions = worker_rows.corrections(rows, self._workers)
-        cursor.executemany("delete from workers where run = %s", [[row.run] for row in deletions])
-        cursor.executemany(
-            "insert into workers (run, container, name, status, pool) values (%s, %s, %s, %s, %s)"
-            " on conflict (run) do update set name = excluded.name,"
-            " status = case workers.status when 'dead' then 'dead' else excluded.status end",
-            [(row.run, row.container, row.name, row.status, row.pool) for row in writes],
-        )
+        if self._workers is not None:
+            worker_rows.correct(cursor, rows, self._workers)
 
     def _write_incidents(self, cursor: Cursor) -> None:
         with self._lock:
             incidents = list(self._unstored.values())
         for incident in incidents:
-            # One that PostgreSQL will never take must not hold up those behind it.
-            with suppress(psycopg2.DataError, ValueError):
-                is_new = incident.run not in self._numbers
-                if number := statements.write_incident(cursor, incident, is_new):
-                    self._numbers[incident.run] = number
-                    _keep_newest(self._numbers)
+            is_new = incident.run not in self.incident_ids
+            if number := self._write_incident(cursor, incident, is_new):
+                self.incident_ids[incident.run] = number
+                _keep_newest(self.incident_ids)
             with self._lock:
                 if self._unstored.get(incident.run) is incident:
                     del self._unstored[incident.run]
 
-    def _write_notes(self, cursor: Cursor) -> None:
-        for _ in range(len(self._notes)):
-            with suppress(psycopg2.DataError):
-                statements.write_note(cursor, *self._notes.popleft())
+    def _write_incident(self, cursor: Cursor, incident: Incident, is_new: bool) -> int | None:
+        try:
+            return statements.write_incident(cursor, incident, is_new, bare=False)
+        except REFUSALS as refusal:
+            said = str(refusal).partition("\n")[0]  # The rest repeats the row.
+        number = None
+        with suppress(*REFUSALS):
+            number = statements.write_incident(cursor, incident, is_new, bare=True)
+        if incident.run not in self._refused:
+            self._refused[incident.run] = None
+            _keep_newest(self._refused)
+            logger.error(
+                f"The database refuses {'the evidence of ' if number else ''}an incident of "
+                f"{incident.worker or incident.container}: {said}"
+            )
+        return number
+
+    def _write_notices(self, cursor: Cursor) -> None:
+        for _ in range(len(self._notices)):
+            try:
+                statements.write_notice(cursor, *self._notices.popleft())
+            except REFUSALS as refusal:
+                self._notice_outage.failed(refusal)
 
 
-def _row(run: str, container: str, name: str | None, status: str, overrun: Any, pool: str) -> Row:
-    try:
-        return Row(run, container, name, status, Overrun.from_json(overrun), pool)
-    except ValueError:
-        return Row(run, container, name, status, pool=pool)
-
-
-def _keep_newest(by_run: dict[str, Any]) -> None:
-    while len(by_run) > MOST_UNSTORED:
-        del by_run[next(iter(by_run))]
+def _keep_newest(by_run: dict[str, Any]) -> list[Any]:
+    """Returns those that it drops."""
+    return [by_run.pop(next(iter(by_run))) for _ in range(len(by_run) - MOST_UNSTORED)]

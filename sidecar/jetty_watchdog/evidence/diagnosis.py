@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated
+
+from msgspec import Meta
 
 from jetty_watchdog.evidence import stacks
+from jetty_watchdog.evidence.decoding import Text
 from jetty_watchdog.evidence.stacks import Sample, Stack
 
 SOCKET_CALLS = ("sun.nio.ch.Net.", "sun.nio.ch.SocketDispatcher.", "java.net.Inet")
@@ -42,38 +45,24 @@ ACTIVITIES = {
 @dataclass(frozen=True)
 class Thread:
     id: int
-    name: str
-    lock: str  # What it waits for, if anything.
+    name: Text
+    lock: Text  # What it waits for, if anything.
     holder: int  # The id of the thread that has that, or -1.
     stack: Stack
 
-    @classmethod
-    def from_json(cls, data: Any) -> Self:
-        name, lock = stacks.text(data["name"]), stacks.text(data["lock"])
-        return cls(int(data["id"]), name, lock, int(data["holder"]), stacks.texts(data["stack"]))
-
 
 @dataclass(frozen=True)
-class Scene:
+class ThreadDump:
     """The JVM shortly before the deadline."""
 
-    cpu_share: float = 0  # Of one core, for the runaway's thread.
-    gc_share: float = 0
-    threads: tuple[Thread, ...] = ()  # The runaway's, the holder of its lock, and so on.
-    dump: str = ""
-
-    @classmethod
-    def from_json(cls, data: Any) -> Self:
-        return cls(
-            cpu_share=_share(data["cpu_share"]),
-            gc_share=_share(data["gc_share"]),
-            threads=tuple(map(Thread.from_json, list(data["threads"])[:8])),
-            dump=stacks.text(data.get("dump", ""), 110_000),
-        )
+    cpu_share: float  # Of one core, for the runaway's thread.
+    gc_share: float
+    # The runaway's, the holder of its lock, and so on.
+    threads: Annotated[tuple[Thread, ...], Meta(max_length=8)]
+    dump: Annotated[str, Meta(max_length=110_000)] = ""  # Old incidents lose it.
 
 
-def _share(value: Any) -> float:
-    return round(min(float(value), 1), 3) if float(value) > 0 else 0
+NO_DUMP = ThreadDump(cpu_share=0, gc_share=0, threads=())
 
 
 @dataclass(frozen=True)
@@ -92,10 +81,12 @@ class Diagnosis:
         return f"{ACTIVITIES[self.kind]} at {self.place}"
 
 
-def diagnose(samples: Sequence[Sample], scene: Scene | None, packages: Sequence[str]) -> Diagnosis:
+def diagnose(
+    samples: Sequence[Sample], dump: ThreadDump | None, packages: Sequence[str]
+) -> Diagnosis:
     """`samples` ends with the one at the deadline."""
-    last, scene = samples[-1], scene or Scene()
-    waits = scene.threads
+    last, dump = samples[-1], dump or NO_DUMP
+    waits = dump.threads
     if len(waits) > 1 and waits[0].stack[:5] == last.stack[:5]:
         circular = waits[-1].holder in {thread.id for thread in waits}
         kind = Kind.DEADLOCK if circular else Kind.LOCK
@@ -103,22 +94,28 @@ def diagnose(samples: Sequence[Sample], scene: Scene | None, packages: Sequence[
             kind, stacks.place(last.stack, packages), last.stack, _who(waits, packages)
         )
 
-    was_on_cpu = scene.cpu_share > 0.05 or any(sample.on_cpu for sample in samples)
+    was_on_cpu = dump.cpu_share > 0.05 or any(sample.on_cpu for sample in samples)
     kinds = [_kind(sample, was_on_cpu) for sample in samples]
     # The latest comes first, and so wins a tie.
     [(kind, _)] = Counter(reversed(kinds)).most_common(1)
     typical = [sample.stack for sample, its in zip(samples, kinds, strict=True) if its is kind]
     stack, place = typical[-1], stacks.place(typical[-1], packages)
-    if scene.gc_share >= THRASHING:
-        detail = f"Collecting garbage took {scene.gc_share:.0%} of the time. Raise WORKER_MEMORY."
+    if dump.gc_share >= THRASHING:
+        share = _percent(dump.gc_share)
+        detail = f"Collecting garbage took {share} of the time. Raise WORKER_MEMORY."
         return Diagnosis(Kind.MEMORY, place, stack, (detail,))
     if kind is Kind.LOOP:
         # A loop is in the innermost method that was never seen to return.
         place = stacks.culprit(stacks.shared_part(typical), packages) or place
     details = [f"{len(typical)} of {len(samples)} samples found it so."]
-    if scene.threads:
-        details.append(f"Its thread used {scene.cpu_share:.0%} of a core.")
+    if dump.threads:
+        details.append(f"Its thread used {_percent(dump.cpu_share)} of a core.")
     return Diagnosis(kind, place, stack, tuple(details))
+
+
+def _percent(share: float) -> str:
+    """A share is the difference of two rough counters, so it can overshoot either way."""
+    return f"{min(max(share, 0), 1):.0%}"
 
 
 def _kind(sample: Sample, was_on_cpu: bool) -> Kind:

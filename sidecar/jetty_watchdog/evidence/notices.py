@@ -1,63 +1,63 @@
-"""What a worker tells of once, apart from its state: see Notes.java."""
+"""What a worker tells of once, apart from its state: see Notices.java."""
 
-from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+
+from msgspec import Struct
 
 from jetty_watchdog.evidence import stacks
+from jetty_watchdog.evidence.decoding import Count, Seconds, Text, Texts
 from jetty_watchdog.evidence.diagnosis import Diagnosis, diagnose
-from jetty_watchdog.evidence.overrun import seconds
 from jetty_watchdog.evidence.pages import pattern_of
 from jetty_watchdog.evidence.stacks import Sample, Stack
 
 
-@dataclass(frozen=True)
-class Remark:
-    text: str  # The rest of a sentence that begins with the worker's name.
+class _Notice(Struct, frozen=True, dict=True, tag_field="note"):
+    pass
 
 
-@dataclass(frozen=True)
-class Slow:
-    request: str
-    request_id: str
-    seconds: float
-    diagnosis: Diagnosis
+class Remark(_Notice, frozen=True, tag="remark"):
+    text: Text  # The rest of a sentence that begins with the worker's name.
 
 
-@dataclass(frozen=True)
-class BusyThread:
-    name: str
-    seconds: float
-    place: str
+class Slow(_Notice, frozen=True, tag="slow"):
+    request: Text
+    request_id: Text
+    seconds: Seconds
+    state: Text
     stack: Stack
+    on_cpu: bool
+    packages: Texts
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose([Sample(self.state, self.stack, self.on_cpu)], None, self.packages)
 
 
-@dataclass(frozen=True)
-class Timing:
-    """Requests for one page that took 100 ms or more."""
+class BusyThread(_Notice, frozen=True, tag="busy thread"):
+    thread: Text
+    seconds: Seconds
+    stack: Stack
+    packages: Texts
 
-    method: str
-    pattern: str
-    count: int
-    longest: float
-
-
-Note = Remark | Slow | BusyThread | Timing
+    @property
+    def place(self) -> str:
+        return stacks.place(self.stack, self.packages)
 
 
-def parse(data: Any) -> Note:
-    packages = stacks.texts(data.get("packages", ()))
-    match data["note"]:
-        case "remark":
-            return Remark(stacks.text(data["text"]))
-        case "slow":
-            request, request_id = stacks.text(data["request"]), stacks.text(data["request_id"])
-            diagnosis = diagnose([Sample.from_json(data)], None, packages)
-            return Slow(request, request_id, seconds(data["seconds"]), diagnosis)
-        case "busy thread":
-            name, stack = stacks.text(data["thread"]), stacks.texts(data["stack"])
-            return BusyThread(name, seconds(data["seconds"]), stacks.place(stack, packages), stack)
-        case "timing":
-            method, _, path = stacks.text(data["request"]).partition(" ")
-            count = int(data["count"]) % 2**31
-            return Timing(method[:20], pattern_of(path), count, seconds(data["seconds"]))
-    raise ValueError("not a note")
+class Timing(_Notice, frozen=True, tag="timing"):
+    """Requests for one path that took 100 ms or more."""
+
+    request: Text
+    count: Count
+    seconds: Seconds  # Of the longest.
+
+    @property
+    def method(self) -> str:
+        return self.request.partition(" ")[0][:20]
+
+    @property
+    def pattern(self) -> str:
+        return pattern_of(self.request.partition(" ")[2])
+
+
+Notice = Remark | Slow | BusyThread | Timing

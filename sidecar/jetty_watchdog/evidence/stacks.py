@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated
 
-Stack = tuple[str, ...]  # Innermost frame first.
+from msgspec import Meta
+
+from jetty_watchdog.evidence.decoding import Text
+
+Stack = Annotated[tuple[Text, ...], Meta(max_length=256)]  # Innermost frame first.
 
 PLATFORM = (
     *("java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun."),
@@ -26,24 +30,11 @@ LIBRARIES = (
 COMPILED_JSP = "org.apache.jsp."
 
 
-def text(value: object, longest: int = 1000) -> str:
-    """From a JVM that runs foreign code: bounded, and fit for UTF-8 and for PostgreSQL."""
-    return str(value)[:longest].encode(errors="replace").decode().replace("\0", "?")
-
-
-def texts(values: Any) -> Stack:
-    return tuple(map(text, list(values)[:256]))
-
-
 @dataclass(frozen=True)
 class Sample:
-    state: str  # Java's Thread.State.
+    state: Text  # Java's Thread.State.
     stack: Stack
-    on_cpu: bool = True  # By Linux's account.
-
-    @classmethod
-    def from_json(cls, data: Any) -> Self:
-        return cls(text(data["state"]), texts(data["stack"]), bool(data.get("on_cpu", True)))
+    on_cpu: bool  # By Linux's account.
 
 
 def culprit(stack: Sequence[str], packages: Sequence[str]) -> str | None:

@@ -1,25 +1,38 @@
-"""All that differs between Compose and Swarm: how workers are listed, and how one is ended."""
+"""All that differs between Compose and Swarm: how workers are listed, started and ended."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from jetty_watchdog.common.config import Pool
-from jetty_watchdog.pool.exits import Ending
-from jetty_watchdog.pool.model import Container, Snapshot
-from jetty_watchdog.pool.policy import Kill, Replace, StartClone
+from jetty_watchdog.pool.actions import DeployStep, WorkerAction
+from jetty_watchdog.pool.exits import WorkerExit
+from jetty_watchdog.pool.model import Container
+from jetty_watchdog.pool.rollout import Rollout
+from jetty_watchdog.pool.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The workers of all pools. The sets are of containers' ids, as `Worker` explains them."""
+    containers: Sequence[Container] = ()  # The workers of all pools.
+    apaches: Sequence[str] = ()  # The address of each one's status worker.
+    rollouts: Mapping[str, Rollout | None] = field(default_factory=dict)  # By pool.
 
-    containers: Sequence[Container]
-    apaches: Sequence[str]  # The address of each one's status worker.
-    in_hand: frozenset[str]
-    terminated: frozenset[str]
-    on_trial: frozenset[str] = frozenset()
-    deploying: frozenset[str] = frozenset()  # Of pools' names.
+
+class Deployer(Protocol):
+    """Each call raises SetupError with the reason if it cannot be done."""
+
+    def check(self) -> None:
+        """Only sees that a deploy could begin."""
+
+    def begin(self, is_rollback: bool) -> None:
+        """The next listing has the rollout, and the plans do the rest."""
+
+    def cancel(self) -> None:
+        """Once the new workers are accepted, it is too late."""
+
+    def carry_out(self, step: DeployStep) -> None:
+        """Only begins it."""
 
 
 class Orchestrator(Protocol):
@@ -31,12 +44,14 @@ class Orchestrator(Protocol):
     def follow(self) -> None:
         """Wakes the loop whenever a listing may have changed. Never returns."""
 
-    def look(self, pools: Sequence[Pool]) -> Listing: ...
+    def list_workers(self, pools: Sequence[Pool]) -> Listing: ...
 
-    def take_endings(self, pool: str) -> list[Ending]: ...
+    def take_exits(self, pool: str) -> list[WorkerExit]: ...
 
-    def carry_out(self, action: Replace | Kill | StartClone) -> None:
+    def carry_out(self, action: WorkerAction) -> None:
         """Only begins it, so that no worker waits for another."""
 
-    def remember(self, pool: Pool, snapshot: Snapshot, pauses: Mapping[str, int]) -> None:
-        """Leaves what a starting Apache or worker reads. `pauses` is by workers' names."""
+    def deployer(self, pool: Pool) -> Deployer: ...
+
+    def persist(self, pool: Pool, snapshot: Snapshot) -> None:
+        """Leaves what a starting Apache or worker reads."""

@@ -1,12 +1,11 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from jetty_watchdog.evidence.diagnosis import Kind
-from jetty_watchdog.evidence.overrun import Overrun
-from jetty_watchdog.pool.model import Cause
+from jetty_watchdog.evidence.diagnosis import Diagnosis, Kind
+from jetty_watchdog.pool.model import Death, Reason
 
-KINDS = {Cause.FROZEN: "freeze", Cause.OUT_OF_MEMORY: "memory", Cause.OOM_KILLED: "memory"}
-ALL_KINDS = sorted({*map(str, Kind), *(KINDS.get(cause, cause.value) for cause in Cause)})
+KINDS = {Reason.FROZEN: "freeze", Reason.OUT_OF_MEMORY: "memory", Reason.OOM_KILLED: "memory"}
+ALL_KINDS = sorted({*map(str, Kind), *(KINDS.get(reason, reason.value) for reason in Reason)})
 
 
 @dataclass(frozen=True)
@@ -15,15 +14,14 @@ class Incident:
 
     run: str
     container: str
-    worker: str
+    worker: str | None
     pool: str
-    cause: Cause
-    summary: str
-    overrun: Overrun | None
-    version: str | None
+    death: Death
     found_at: float  # On the monotonic clock.
-    bystanders: int
-    timeline: tuple[tuple[float, str], ...] = ()  # In seconds from then.
+    version: str | None = None
+    bystanders: int | None = None  # When it left rotation.
+    timeline: tuple[tuple[float, str], ...] = ()  # In seconds from `found_at`.
+    drained: bool = False  # It has ended, and had finished every bystander.
     lost: int | None = None
     seconds: float | None = None
     log: str | None = None
@@ -31,13 +29,17 @@ class Incident:
     @property
     def kind(self) -> str:
         """With `group`, it is equal for the incidents of one cause."""
-        if self.overrun and self.cause is Cause.OVERRUN:
-            return self.overrun.diagnosis.kind.value
-        return KINDS.get(self.cause, self.cause.value)
+        reason = self.death.reason
+        return self._diagnosis.kind.value if self._diagnosis else KINDS.get(reason, reason.value)
 
     @property
     def group(self) -> str:
-        return self.overrun.diagnosis.group if self.overrun and self.cause is Cause.OVERRUN else ""
+        return self._diagnosis.group if self._diagnosis else ""
+
+    @property
+    def _diagnosis(self) -> Diagnosis | None:
+        overrun = self.death.overrun
+        return overrun.diagnosis if overrun and self.death.reason is Reason.OVERRUN else None
 
     def then(self, event: str, now: float) -> Self:
         return replace(self, timeline=(*self.timeline, (round(now - self.found_at, 3), event)))

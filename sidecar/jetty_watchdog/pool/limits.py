@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import quote
 
-from jetty_watchdog.evidence.notices import Timing
-
 MARGIN = 3
 MOST_NEW_RULES = 12
 ENOUGH_REQUESTS = 1000
@@ -19,6 +17,16 @@ STEPS = (
     *(f"{count}h" for count in (1, 2, 4, 8, 24)),
 )
 SIGNS_OF_RULES_AND_DOTENV = re.compile(r"""[\s%,;=$#"'\\]""")
+
+
+@dataclass(frozen=True)
+class PageTiming:
+    """The requests of one method and page that took 100 ms or more."""
+
+    method: str
+    pattern: str
+    count: int
+    longest: float
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Rule:
     def __str__(self) -> str:
         return f"{self.method} {_typed(self.pattern)}={self.limit}".lstrip()
 
-    def covers(self, timing: Timing) -> bool:
+    def covers(self, timing: PageTiming) -> bool:
         as_get = "GET" if timing.method == "HEAD" else timing.method
         if self.method not in ("", timing.method, as_get):
             return False
@@ -73,7 +81,7 @@ class Proposal:
 
 
 def propose(
-    timings: Sequence[Timing],
+    timings: Sequence[PageTiming],
     reported_rules: Iterable[str],
     route: str,
     context_paths: Collection[str] | None,
@@ -83,7 +91,7 @@ def propose(
     `route` is the pool's path. `context_paths` is None where they are not known.
     """
     rules = [Rule.parse(rule) for rule in reported_rules if "=" in rule]
-    by_pattern: dict[str, list[Timing]] = {}
+    by_pattern: dict[str, list[PageTiming]] = {}
     for timing in sorted(timings, key=lambda timing: -timing.longest):
         if _limit_of(timing, rules) != OFF:  # It was timed before it got that rule.
             by_pattern.setdefault(timing.pattern, []).append(timing)
@@ -114,7 +122,7 @@ def propose(
     return Proposal(usual, ", ".join(map(str, rules)), evidence, warnings)
 
 
-def _page(pattern: str, timings: Sequence[Timing]) -> Page:
+def _page(pattern: str, timings: Sequence[PageTiming]) -> Page:
     longest = max(timing.longest for timing in timings)
     needs = next((step for step in STEPS if _seconds(step) >= MARGIN * longest), STEPS[-1])
     return Page(_typed(pattern), sum(timing.count for timing in timings), round(longest, 3), needs)
@@ -129,11 +137,11 @@ def _is_too_wide(pattern: str, route: str, context_paths: Collection[str] | None
     return any(f"{root}/".startswith(pattern[:-1]) for root in (route, *(context_paths or ())))
 
 
-def _is_outdated(rule: Rule, timings: Iterable[Timing]) -> bool:
+def _is_outdated(rule: Rule, timings: Iterable[PageTiming]) -> bool:
     return any(rule.pattern == timing.pattern and rule.covers(timing) for timing in timings)
 
 
-def _limit_of(timing: Timing, rules: Iterable[Rule]) -> str | None:
+def _limit_of(timing: PageTiming, rules: Iterable[Rule]) -> str | None:
     covering = [rule for rule in rules if rule.covers(timing)]
     return max(covering, key=lambda rule: rule.precedence).limit if covering else None
 

@@ -8,17 +8,18 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from jetty_watchdog.evidence.diagnosis import Kind
-from jetty_watchdog.pool.model import Snapshot, Worker
+from jetty_watchdog.pool.model import Worker
+from jetty_watchdog.pool.snapshot import Snapshot
 
 MAY_BE_SHARED = (Kind.DATABASE, Kind.NETWORK, Kind.WAIT)
-FIRST_PAUSE = 10
-LONGEST_PAUSE = 600
+FIRST_GAP = 10
+LONGEST_GAP = 600
 QUIET = 15  # With no overrun for this long, and two limits more, a streak is over.
 
 
 def died_waiting(worker: Worker) -> bool:
     """A loop or a monitor is the JVM's own affair. Other waits may be for something shared."""
-    report = worker.reading.report
+    report = worker.report
     return bool(report and report.overrun and report.overrun.diagnosis.kind in MAY_BE_SHARED)
 
 
@@ -33,11 +34,12 @@ class Streak:
     stalled_at: str | None = None  # The place, from the moment that every worker has died so.
     overruns: Mapping[str, int] = field(default_factory=dict)  # By run, as last seen.
 
-    def after(self, snapshot: Snapshot, now: float) -> Self:
+    def after(self, snapshot: Snapshot) -> Self:
+        now = snapshot.now
         streak = self if now < self.quiet_at else type(self)()
         overruns, place = {}, None
         for worker in filter(died_waiting, snapshot.workers):
-            report = worker.reading.report
+            report = worker.report
             assert report and report.overrun
             overruns[report.run], place = report.overruns, report.overrun.diagnosis.place
             if report.overruns != self.overruns.get(report.run):
@@ -58,9 +60,9 @@ class Streak:
             return self
         return replace(self, replacements=self.replacements + count, last_replacement=now)
 
-    def pausing(self, size: int, now: float) -> bool:
+    def is_spacing_out(self, size: int, now: float) -> bool:
         """Each worker is replaced once without delay, in case that is the cure."""
         if not self.stalled_at or self.replacements < size:
             return False
         doublings = min(self.replacements - size, 10)
-        return now < self.last_replacement + min(FIRST_PAUSE << doublings, LONGEST_PAUSE)
+        return now < self.last_replacement + min(FIRST_GAP << doublings, LONGEST_GAP)

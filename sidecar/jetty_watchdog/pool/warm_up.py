@@ -6,7 +6,7 @@ That may be the application's lazy start-up, so workers give it a chance to end:
 from jetty_watchdog.evidence import stacks
 from jetty_watchdog.evidence.diagnosis import Kind
 from jetty_watchdog.evidence.overrun import Overrun, Standing
-from jetty_watchdog.pool.model import Snapshot
+from jetty_watchdog.pool.snapshot import Snapshot
 
 MOST_PLACES = 256
 

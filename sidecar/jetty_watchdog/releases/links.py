@@ -1,12 +1,13 @@
-"""Which release a pool's workers take. The worker's entrypoint.sh reads the same layout.
+"""Which release a pool's workers take. A worker's entrypoint.sh only follows a link.
 
-/releases/ID/              a release: see unpacking.py
-/releases/SHELF/current    a link to the release that a starting worker takes
-/releases/SHELF/previous   the one before it, and previous.json, the container that ran it
-/releases/SHELF/next       the one that the next deploy tries
-/releases/SHELF/trials/    by container, links that come before `current`
-/releases/SHELF/pauses/    by container, or on Swarm by name, the seconds to wait before a start
-/releases/SHELF/last-up    the init container that last ran
+/releases/ID/                 a release: see unpacking.py
+/releases/POOL/current        a link to the release that a starting worker takes
+/releases/POOL/previous       the one before it, and previous.json, the container that ran it
+/releases/POOL/next           the one that the next deploy tries
+/releases/POOL/workers/NAME   for a deploy's worker: its release while on trial, and then `current`
+/releases/POOL/rollout.json   the deploy that is under way
+/releases/POOL/pauses/        by container or by name, the seconds to wait before a start
+/releases/POOL/last-up        the init container that last ran
 
 Workers cannot list /releases, and all of its names are secrets, so a pool reads only its own.
 """
@@ -16,27 +17,44 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from jetty_watchdog.common.config import Pool
 from jetty_watchdog.common.files import write_whole
 
 RELEASES = Path("/releases")
-NOTHING = "none"  # For a pool that runs the demo, or an image with its application baked in.
+DEMO = "/opt/demo"  # The release that is in every worker's image.
+NOTHING = "none"  # For a pool that WEBAPPS has no application for.
 
 
-class Shelf:
+@dataclass(frozen=True)
+class DeployRecord:
+    """All that the next sidecar needs to complete a deploy, or to undo it."""
+
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    release: str
+    previous: str
+    previous_container: str
+    network: str  # Its id, which tells whether there has been a `down` since.
+    accepted: bool = False
+
+
+class ReleaseLinks:
     def __init__(self, pool: Pool) -> None:
         self.folder = RELEASES / pool.shelf
 
     def create(self) -> None:
         RELEASES.chmod(0o711)
-        for name in ("trials", "pauses"):
+        for name in ("workers", "pauses"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
 
     def release(self, link: str) -> str:
         path = self.folder / link
-        return path.readlink().name if path.is_symlink() else NOTHING
+        return str(path.readlink()).removeprefix(f"{RELEASES}/") if path.is_symlink() else NOTHING
 
     def point(self, link: str, release: str) -> None:
         draft = self.folder / ".link"
@@ -54,9 +72,31 @@ class Shelf:
         self.point("previous", previous)
         self.point("current", release)
 
+    def previous_container(self) -> str | None:
+        path = self.folder / "previous.json"
+        return path.read_text() if path.exists() else None
+
+    def begin_trial(self, worker: str, release: str) -> str:
+        """Returns the worker's own link, as its variable RELEASE takes it."""
+        self.point(f"workers/{worker}", release)
+        return f"{self.folder.name}/workers/{worker}"
+
     def end_trials(self) -> None:
-        for link in [self.folder / "next", *(self.folder / "trials").iterdir()]:
-            link.unlink(missing_ok=True)
+        (self.folder / "next").unlink(missing_ok=True)
+        current = f"{self.folder.name}/current"
+        for link in (f"workers/{each.name}" for each in self.folder.glob("workers/*")):
+            if self.release(link) != current:
+                self.point(link, current)
+
+    def deploy_record(self) -> DeployRecord | None:
+        path = self.folder / "rollout.json"
+        return msgspec.json.decode(path.read_bytes(), type=DeployRecord) if path.exists() else None
+
+    def save_deploy_record(self, record: DeployRecord) -> None:
+        write_whole(self.folder / "rollout.json", msgspec.json.encode(record).decode())
+
+    def forget_deploy_record(self) -> None:
+        (self.folder / "rollout.json").unlink(missing_ok=True)
 
     @property
     def is_staged(self) -> bool:
@@ -70,12 +110,12 @@ class Shelf:
         if (self.folder / "current").exists() and not self.has_started:
             (self.folder / "current/started").touch()
 
-    def set_pauses(self, seconds: Mapping[str, int]) -> None:
+    def set_start_delays(self, seconds: Mapping[str, int]) -> None:
         for file in (self.folder / "pauses").glob("*"):
             if file.name not in seconds:
                 file.unlink()
-        for container, pause in seconds.items():
-            write_whole(self.folder / "pauses" / container, str(pause))
+        for worker, delay in seconds.items():
+            write_whole(self.folder / "pauses" / worker, str(delay))
 
 
 @contextmanager
@@ -101,10 +141,10 @@ def is_in_use(release: str) -> bool:
 
 def remove_unused() -> None:
     """The caller must hold the lock on /releases, as whoever adds a release does."""
-    shelves = set(RELEASES.glob("pool-*"))
-    links = [link for shelf in shelves for link in [*shelf.iterdir(), *shelf.glob("trials/*")]]
+    pools = set(RELEASES.glob("pool-*"))
+    links = [link for pool in pools for link in [*pool.iterdir(), *pool.glob("workers/*")]]
     wanted = {link.readlink() for link in links if link.is_symlink()}
-    for entry in set(RELEASES.iterdir()) - shelves - wanted:
+    for entry in set(RELEASES.iterdir()) - pools - wanted:
         if entry.is_symlink() or not entry.is_dir():
             entry.unlink()
         elif not is_in_use(entry.name):

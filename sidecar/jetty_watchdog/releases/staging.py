@@ -18,12 +18,11 @@ from jetty_watchdog.common.config import MAIN_POOL, Pool, Site
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.files import write_whole
 from jetty_watchdog.releases import links, unpacking, webapps
-from jetty_watchdog.releases.links import NOTHING, RELEASES, Shelf
-from jetty_watchdog.releases.rollout import Rollout
+from jetty_watchdog.releases.links import DEMO, NOTHING, RELEASES, ReleaseLinks
 from jetty_watchdog.releases.webapps import FOLDER, Application
 
 
-def needs_snapshot(started: bool, same_settings: bool, same_init: bool, in_use: bool) -> bool:
+def needs_release(started: bool, same_settings: bool, same_init: bool, in_use: bool) -> bool:
     """The init container lasts through `scale`, `stop` and `up`, until `down`."""
     # A new image or setting also makes a new one. Workers that run on must keep their version.
     return not started or not (in_use or (same_init and same_settings))
@@ -34,17 +33,17 @@ def prepare(site: Site) -> None:
     with _taking():
         taken = {pool: _take(pool, site) for pool in site.pools if _is_due(pool)}
         for pool in site.pools:
-            own = Shelf(pool)
+            own = ReleaseLinks(pool)
             if pool in taken:
                 _serve(taken[pool], own)
             elif settings.text("WEBAPPS") and (_differs(pool, site) or not _has_settings(pool)):
                 logger.warning(_difference(pool))
-            if not Rollout.of(own):
+            if not own.deploy_record():
                 own.end_trials()
             write_whole(own.folder / "last-up", socket.gethostname())
 
 
-def _serve(release: str, own: Shelf) -> None:
+def _serve(release: str, own: ReleaseLinks) -> None:
     """Only a release that has served, and that this one differs from, is worth going back to."""
     origins = (RELEASES / each / "origin" for each in (release, own.release("current")))
     if own.has_started and len({each.exists() and each.read_text() for each in origins}) > 1:
@@ -54,19 +53,19 @@ def _serve(release: str, own: Shelf) -> None:
 
 
 def take_if_changed(site: Site) -> dict[str, str]:
-    """For Swarm, where a task is told its release. Returns each pool's."""
+    """For an orchestrator that tells each worker its release. Returns each pool's."""
     with _taking():
         for pool in site.pools:
-            (own := Shelf(pool)).create()
+            (own := ReleaseLinks(pool)).create()
             is_there = (own.folder / "current").exists()
             if not is_there or _differs(pool, site) or not _has_settings(pool):
                 own.promote(_take(pool, site), own.release("current"), previous_container=None)
-        return {pool.name: Shelf(pool).release("current") for pool in site.pools}
+        return {pool.name: ReleaseLinks(pool).release("current") for pool in site.pools}
 
 
 def stage(pool: Pool, site: Site) -> None:
     with _taking():
-        Shelf(pool).point("next", _take(pool, site) if settings.text("WEBAPPS") else NOTHING)
+        ReleaseLinks(pool).point("next", _take(pool, site))
 
 
 def bake(out: Path) -> None:
@@ -82,17 +81,17 @@ def _taking() -> Iterator[None]:
         except OSError as error:
             raise SetupError(
                 f"Cannot copy WEBAPPS={settings.text('WEBAPPS')}: {error}. Check that the disk has "
-                "room, and that no link points out of the folder."
+                "room."
             ) from error
         finally:
             links.remove_unused()
 
 
 def _is_due(pool: Pool) -> bool:
-    own = Shelf(pool)
+    own = ReleaseLinks(pool)
     own.create()
     last_up = own.folder / "last-up"
-    return bool(settings.text("WEBAPPS")) and needs_snapshot(
+    return needs_release(
         own.has_started,
         own.has_started and _has_settings(pool),
         last_up.exists() and last_up.read_text() == socket.gethostname(),
@@ -101,7 +100,7 @@ def _is_due(pool: Pool) -> bool:
 
 
 def _has_settings(pool: Pool) -> bool:
-    return (Shelf(pool).folder / "current/settings").read_text() == _settings(pool)
+    return (ReleaseLinks(pool).folder / "current/settings").read_text() == _settings(pool)
 
 
 def _settings(pool: Pool) -> str:
@@ -126,6 +125,8 @@ def _share(pool: Pool, site: Site) -> Sequence[Application]:
 
 
 def _take(pool: Pool, site: Site) -> str:
+    if not settings.text("WEBAPPS"):
+        return DEMO
     applications = _share(pool, site)
     if not applications:  # Its image may hold one. If not, its workers say so.
         return NOTHING
@@ -145,7 +146,7 @@ def _take(pool: Pool, site: Site) -> str:
 
 def _differs(pool: Pool, site: Site) -> bool:
     try:
-        origin = (Shelf(pool).folder / "current/origin").read_text()
+        origin = (ReleaseLinks(pool).folder / "current/origin").read_text()
         return origin != webapps.fingerprint(webapps.share(webapps.find(FOLDER), pool, site.pools))
     except SetupError:
         return True
@@ -167,7 +168,7 @@ def watch() -> NoReturn:
         began, site = time.thread_time(), Site.read()
         differing = {pool for pool in site.pools if _differs(pool, site)}
         for pool in differing - told:
-            if not Shelf(pool).is_staged:
+            if not ReleaseLinks(pool).is_staged:
                 logger.warning(_difference(pool))
         told = differing
         # A large unpacked application is looked at less often.

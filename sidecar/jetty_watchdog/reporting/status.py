@@ -1,17 +1,77 @@
-"""A pool as the commands, the dashboard and the metrics show it."""
+"""The status document, which the commands, the dashboard and the metrics show."""
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 
 from jetty_watchdog.common.config import Pool
-from jetty_watchdog.common.types import Json
-from jetty_watchdog.pool.model import Snapshot, Worker
-from jetty_watchdog.pool.policy import Action, Wait
-from jetty_watchdog.pool.quarantine import Entry
+from jetty_watchdog.evidence.messages import Phase
+from jetty_watchdog.pool.actions import Action, Wait
+from jetty_watchdog.pool.model import Worker
+from jetty_watchdog.pool.quarantine import Quarantined
+from jetty_watchdog.pool.snapshot import Snapshot
 
-STATES = ("serving", "dead", "starting", "on trial", "draining", "silent", "idle", "stopped")
 ID_LENGTH = 8
+MOST_RUNS = 1000
+
+
+class State(StrEnum):
+    SERVING = "serving"
+    DEAD = "dead"
+    STARTING = "starting"
+    ON_TRIAL = "on trial"
+    DRAINING = "draining"
+    SILENT = "silent"
+    IDLE = "idle"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    name: str
+    id: str
+    state: State
+    in_rotation: bool
+    phase: Phase | None
+    fault: str | None
+    run: str | None
+    age: int | None
+    requests: int | None
+    served: int | None
+    version: str | None
+
+
+@dataclass(frozen=True)
+class RefusedRequest:
+    id: str
+    request: str
+    overruns: int
+    trial_in: int
+
+
+@dataclass(frozen=True)
+class PoolStatus:
+    name: str
+    route: str
+    size: int
+    serving: int
+    whole: bool
+    size_after_up: int | None  # If it is another than now.
+    limit: float | None
+    rules: tuple[str, ...]
+    workers: tuple[WorkerStatus, ...]
+    waiting: tuple[str, ...]  # For people.
+    overruns: dict[str, int]  # By kind.
+    quarantine: tuple[RefusedRequest, ...]
+
+
+@dataclass(frozen=True)
+class Status:
+    project: str
+    paused: bool
+    pools: tuple[PoolStatus, ...]
 
 
 class OverrunCount:
@@ -22,106 +82,106 @@ class OverrunCount:
         self._by_run: dict[str, int] = {}
 
     def see(self, snapshot: Snapshot) -> None:
-        before, self._by_run = self._by_run, {}
-        for report in (worker.reading.report for worker in snapshot.workers):
+        last_reports = [each.report for each in snapshot.exits if each.report]
+        for report in (*last_reports, *(worker.report for worker in snapshot.workers)):
             if report and report.overrun:
-                count = self._by_run[report.run] = max(1, report.overruns)
-                kind = report.overrun.diagnosis.kind.value
-                self.by_kind[kind] += max(0, count - before.get(report.run, 0))
+                known = self._by_run.pop(report.run, 0)
+                count = self._by_run[report.run] = max(1, report.overruns, known)
+                self.by_kind[report.overrun.diagnosis.kind.value] += count - known
+        while len(self._by_run) > MOST_RUNS:
+            del self._by_run[next(iter(self._by_run))]
 
 
 def of_pool(
     pool: Pool,
     snapshot: Snapshot,
     actions: Sequence[Action],
-    quarantine: Iterable[Entry],
-    overruns: Mapping[str, int],
-    failing_to_start: Container[str],
-    now: float,
-) -> Json:
-    serving = {worker.id for worker in snapshot.in_rotation if worker.ready}
-    workers = [_of_worker(worker, worker.id in serving) for worker in snapshot.workers]
-    names = {worker.name for worker in snapshot.workers if not worker.on_trial}
-    reports = [worker.reading.report for worker in snapshot.workers if worker.reading.report]
-    return {
-        "name": pool.name,
-        "route": pool.route,
-        "size": snapshot.size,
-        "serving": len(serving),
-        "whole": snapshot.whole and all(w["state"] in ("serving", "on trial") for w in workers),
-        "size_after_up": None if snapshot.deploying else _if_other(pool.size_at_up, len(names)),
-        "limit": reports[0].limit if reports else None,
-        "rules": reports[0].rules if reports else (),
-        "workers": workers,
-        "waiting": list(dict.fromkeys(_waits(snapshot, actions, failing_to_start))),
-        "overruns": dict(overruns),
-        "quarantine": [
-            {
-                "id": entry.key[:ID_LENGTH],
-                "request": entry.request,
-                "overruns": entry.strikes,
-                "trial_in": max(0, math.ceil(entry.due - now)),
-            }
-            for entry in sorted(quarantine, key=lambda entry: -entry.due)
-            if entry.pause
-        ],
-    }
+    quarantine: Iterable[Quarantined],
+    overruns: OverrunCount,
+) -> PoolStatus:
+    serving = {worker.id for worker in snapshot.serving}
+    report = next((worker.report for worker in snapshot.workers if worker.report), None)
+    keeps_its_size = snapshot.deploying or pool.size_at_up == snapshot.replicas
+    return PoolStatus(
+        name=pool.name,
+        route=pool.route,
+        size=snapshot.size,
+        serving=len(serving),
+        whole=snapshot.is_whole,
+        size_after_up=None if keeps_its_size else pool.size_at_up,
+        limit=report.limit if report else None,
+        rules=report.rules if report else (),
+        workers=tuple(_of_worker(worker, worker.id in serving) for worker in snapshot.workers),
+        waiting=tuple(dict.fromkeys(_waits(snapshot, actions))),
+        overruns=dict(overruns.by_kind),
+        quarantine=tuple(
+            RefusedRequest(
+                each.entry.key[:ID_LENGTH],
+                each.entry.request,
+                overruns=each.entry.strikes,
+                trial_in=max(0, math.ceil(each.due - snapshot.now)),
+            )
+            for each in sorted(quarantine, key=lambda each: -each.due)
+            if each.entry.duration
+        ),
+    )
 
 
-def _if_other(configured: int | None, live: int) -> int | None:
-    return None if configured == live else configured
+def _of_worker(worker: Worker, is_serving: bool) -> WorkerStatus:
+    report = worker.report
+    return WorkerStatus(
+        name=worker.name,
+        id=worker.id,
+        state=_state(worker, is_serving),
+        in_rotation=is_serving,
+        phase=worker.phase,
+        fault=worker.fault,
+        run=worker.run,
+        age=report.age if report else None,
+        requests=report.requests if report else None,
+        served=report.served if report else None,
+        version=report.version if report else None,
+    )
 
 
-def _of_worker(worker: Worker, in_rotation: bool) -> Json:
-    report = worker.reading.report
-    return {
-        "name": worker.name,
-        "id": worker.id,
-        "state": _state(worker, in_rotation),
-        "in_rotation": in_rotation,
-        "phase": worker.phase,
-        "fault": worker.fault,
-        "run": report and report.run,
-        "age": report and report.age,
-        "requests": report and report.requests,
-        "served": report and report.served,
-        "version": report and report.version,
-    }
-
-
-def _state(worker: Worker, in_rotation: bool) -> str:
-    if in_rotation:
-        return "dead" if worker.death else "serving"
+def _state(worker: Worker, is_serving: bool) -> State:
+    if is_serving:
+        return State.DEAD if worker.death else State.SERVING
     if worker.on_trial:
-        return "on trial"
+        return State.ON_TRIAL
     if worker.starting:
-        return "starting"
+        return State.STARTING
     if worker.leaving or (worker.running and worker.stopping):
-        return "draining"
+        return State.DRAINING
     if worker.running:
-        return "silent" if worker.silent else "idle"
-    return "stopped"
+        return State.SILENT if worker.silent else State.IDLE
+    return State.STOPPED
 
 
-def _waits(
-    snapshot: Snapshot, actions: Sequence[Action], failing_to_start: Container[str]
-) -> Iterator[str]:
+def _waits(snapshot: Snapshot, actions: Sequence[Action]) -> Iterator[str]:
     if snapshot.slots is None:
         yield "Apache does not answer, so its worker list cannot change"
+    elif snapshot.change_refused:
+        yield "Apache refuses a change to its worker list"
     elif snapshot.silent_apaches:
         yield f"{snapshot.silent_apaches} of the Apaches cannot be given the worker list"
     if snapshot.deploying:
         yield "A deploy is under way"
+    yield from waits_of(snapshot.workers, snapshot, actions)
+
+
+def waits_of(
+    workers: Sequence[Worker], snapshot: Snapshot, actions: Sequence[Action]
+) -> Iterator[str]:
+    ids = {worker.id for worker in workers}
     for action in actions:
-        if isinstance(action, Wait):
-            yield f"{action.worker.name} {action.reason}"
-    for worker in snapshot.workers:
-        report = worker.reading.report
-        if worker.container.state == "restarting" or (
-            worker.starting and worker.name in failing_to_start
-        ):
+        if isinstance(action, Wait) and action.worker.id in ids:
+            yield f"{action.worker.name} {action.why}"
+    for worker in workers:
+        fails_to_start = worker.starting and worker.name in snapshot.start_delays
+        if worker.container.state == "restarting" or fails_to_start:
             yield f"{worker.name} has ended, and Docker will restart it"
         elif worker.starting:
             yield f"{worker.name} is starting"
-        elif report and worker.stopping:
-            yield f"{worker.name} is finishing its requests: {report.requests} left"
+        elif worker.report and worker.stopping:
+            yield f"{worker.name} is finishing its requests: {worker.report.requests} left"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from jetty_watchdog.evidence.diagnosis import Scene, Thread, diagnose
+from jetty_watchdog.evidence.diagnosis import NO_DUMP, Thread, diagnose
 from jetty_watchdog.evidence.stacks import Sample
 
 BELOW = ("com.shop.Page.get(Page.java:9)", "org.eclipse.jetty.Server.run(Server.java:1)")
@@ -12,8 +12,8 @@ def sample(*methods, state="RUNNABLE", on_cpu=True):
     return Sample(state, (*(f"{method}(X.java:1)" for method in methods), *BELOW), on_cpu)
 
 
-def found(*samples, scene=None, packages=()):
-    diagnosis = diagnose(samples, scene, packages)
+def found(*samples, dump=None, packages=()):
+    diagnosis = diagnose(samples, dump, packages)
     return f"{diagnosis.kind} {diagnosis.place.partition('(')[0]}"
 
 
@@ -55,11 +55,11 @@ def test_the_application_s_own_packages_beat_a_library_that_nobody_knows():
     assert found(stack, packages=["com.shop."]) == "loop com.shop.Page.get"
 
 
-def test_a_lock_s_holder_a_deadlock_and_thrashing_come_from_the_scene():
+def test_a_lock_s_holder_a_deadlock_and_thrashing_come_from_the_thread_dump():
     blocked = sample(state="BLOCKED")
     mine = Thread(1, "request", "Lock@1", 2, blocked.stack)
     holder = Thread(2, "indexer", "", -1, sample("com.shop.Index.build").stack)
-    waiting = diagnose([blocked], Scene(threads=(mine, holder)), ())
+    waiting = diagnose([blocked], replace(NO_DUMP, threads=(mine, holder)), ())
     assert (waiting.kind, waiting.details) == (
         "lock",
         (
@@ -68,6 +68,6 @@ def test_a_lock_s_holder_a_deadlock_and_thrashing_come_from_the_scene():
             '"indexer" is at com.shop.Index.build(X.java:1).',
         ),
     )
-    circle = Scene(threads=(mine, replace(holder, holder=1)))
-    assert found(blocked, scene=circle).startswith("deadlock")
-    assert found(sample(), scene=Scene(gc_share=0.8)).startswith("memory")
+    circle = replace(NO_DUMP, threads=(mine, replace(holder, holder=1)))
+    assert found(blocked, dump=circle).startswith("deadlock")
+    assert found(sample(), dump=replace(NO_DUMP, gc_share=0.8)).startswith("memory")

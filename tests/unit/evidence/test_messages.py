@@ -1,24 +1,22 @@
+"""What comes from a worker is data, whatever the application in it does."""
+
 import json
-from contextlib import suppress
 from dataclasses import asdict
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.values import LOOP
-from jetty_watchdog.clients.probe import parse_line
-from jetty_watchdog.evidence.notices import Note
-from jetty_watchdog.pool.quarantine import Entry
+from harness.values import LOOP, report
+from jetty_watchdog.evidence import messages
+from jetty_watchdog.evidence.notices import Slow
 
 RUN = "0f8fad5b-d9cb-469f-a165-70867728950e"
-ENTRY = Entry("key", 7, "GET /report", 1, 30, 130.0, False)
-REPORT = {
-    **{"container": "id1", "run": RUN, "phase": "ready", "requests": 2, "overrun": asdict(LOOP)},
-    **{"overruns": 1, "runaway_share": 0.001, "quarantine": [ENTRY.to_json(now=100)]},
-    **{"worn": "", "version": "1", "age": 9, "served": 5, "limit": 3, "rules": []},
-}
-NOTE = {**asdict(LOOP), "text": "a", "seconds": 2, "thread": "indexer", "count": 1}
+ENTRY = {"key": "k", "version": 7, "request": "GET /", "strikes": 1, "pause": 30, "due_in": -0.5}
+REPORT = asdict(report(1, run=RUN, overrun=LOOP)) | {"quarantine": [ENTRY | {"on_trial": False}]}
+NOTICE = {**asdict(LOOP), "text": "a", "seconds": 2, "thread": "indexer", "count": 1}
+KINDS = ["remark", "slow", "busy thread", "timing"]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
@@ -26,30 +24,67 @@ JSON = st.recursive(
 )
 
 
-def test_a_report_is_read_only_from_the_container_that_was_asked():
-    report, entries = parse_line(json.dumps(REPORT), "id1", None, now=100)
-    assert (report.overrun, entries) == (LOOP, [ENTRY])
-    with pytest.raises(ValueError, match="another container"):
-        parse_line(json.dumps(REPORT), "id2", None, now=100)
+def read(message):
+    return messages.read(json.dumps(message).encode())
+
+
+def read_or_refuse(message):
+    """Only the reading may fail. What comes of it must then work."""
+    try:
+        return read(message)
+    except ValueError:
+        return None
+
+
+def assert_storable(message):
+    stored = msgspec.json.encode(message).replace(b"\\\\", b"")
+    assert b"\\u0000" not in stored
+
+
+def test_a_report_and_each_kind_of_notice_are_read():
+    heard = read(REPORT)
+    assert (heard.run, heard.overrun, heard.quarantine[0].duration) == (RUN, LOOP, 30)
+    kinds = [type(read(NOTICE | {"note": kind})).__name__ for kind in KINDS]
+    assert kinds == ["Remark", "Slow", "BusyThread", "Timing"]
+
+
+@pytest.mark.parametrize(
+    ("change", "place"),
+    [
+        ({"run": "one"}, r"\$\.run"),
+        ({"requests": -1}, r"\$\.requests"),
+        ({"version": "x" * 5000}, r"\$\.version"),
+        ({"overrun": asdict(LOOP) | {"stack": [1]}}, r"\$\.overrun\.stack\[0\]"),
+        ({"overrun": {"request": "GET /"}}, "missing required field"),
+        ({"note": "gossip"}, "gossip"),
+    ],
+)
+def test_a_bad_line_is_refused_with_the_place_that_is_wrong(change, place):
+    with pytest.raises(ValueError, match=place):
+        read(REPORT | change)
+
+
+@pytest.mark.parametrize("line", [b"", b"\xff", b"[]", b'{"note":' + b"[" * 100_000])
+def test_what_is_no_message_is_refused(line):
+    with pytest.raises(ValueError, match=r"truncated|malformed|Expected|recursion"):
+        messages.read(line)
+
+
+def test_a_nul_goes_and_text_that_only_spells_one_stays():
+    assert read(REPORT | {"worn": "a\0b \\u0000 \\\0"}).worn == "a?b \\u0000 \\?"
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.sampled_from([*REPORT, *asdict(LOOP)]), JSON)
 def test_an_odd_report_is_refused_or_usable(key, value):
-    odd = {**REPORT, "overrun": {**asdict(LOOP), key: value}, key: value}
-    with suppress(ValueError):
-        report, _ = parse_line(json.dumps(odd), "id1", None, now=100)
-        assert report.overrun is None or " ran past its " in str(report.overrun)
-        assert "\\u0000" not in json.dumps(
-            report.overrun and asdict(report.overrun), allow_nan=False
-        )
+    if heard := read_or_refuse({**REPORT, "overrun": {**asdict(LOOP), key: value}, key: value}):
+        assert heard.overrun is None or " ran past its " in str(heard.overrun)
+        assert_storable(heard)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
-@given(st.sampled_from(["remark", "slow", "busy thread", "timing"]), st.sampled_from([*NOTE]), JSON)
-def test_an_odd_note_is_refused_or_usable(kind, key, value):
-    before, _ = parse_line(json.dumps(REPORT), "id1", None, now=100)
-    assert isinstance(parse_line(json.dumps({**NOTE, "note": kind}), "id1", before, 100), Note)
-    with suppress(ValueError):
-        note = parse_line(json.dumps({**NOTE, "note": kind, key: value}), "id1", before, 100)
-        assert isinstance(note, Note)
+@given(st.sampled_from(KINDS), st.sampled_from([*NOTICE]), JSON)
+def test_an_odd_notice_is_refused_or_usable(kind, key, value):
+    if heard := read_or_refuse({**NOTICE, "note": kind, key: value}):
+        assert not isinstance(heard, Slow) or " at " in str(heard.diagnosis)
+        assert_storable(heard)

@@ -1,12 +1,11 @@
 import pytest
 
-from jetty_watchdog.evidence.notices import Timing
 from jetty_watchdog.evidence.pages import pattern_of
-from jetty_watchdog.pool.limits import Page, propose
+from jetty_watchdog.pool.limits import Page, PageTiming, propose
 
 
 def timed(path, longest, method="GET", count=1000):
-    return Timing(method, pattern_of(path), count, longest)
+    return PageTiming(method, pattern_of(path), count, longest)
 
 
 def proposal(*timings, rules=(), route="", context_paths=("",)):
@@ -39,11 +38,11 @@ def test_a_slow_page_with_a_number_in_its_name_gets_a_rule_of_its_own():
     ],
 )
 def test_no_rule_covers_a_whole_site_application_or_route(pattern, site):
-    made = proposal(Timing("GET", pattern, 1000, 100), **site)
+    made = proposal(PageTiming("GET", pattern, 1000, 100), **site)
     assert (made.request_time_limit, made.time_limits) == ("3s", "")
     [warning] = made.warnings
     assert warning.startswith(f"A page in {pattern} took 100.0s and needs 5m. No rule")
-    assert proposal(Timing("GET", pattern, 1000, 0.5), **site).warnings == []
+    assert proposal(PageTiming("GET", pattern, 1000, 0.5), **site).warnings == []
 
 
 def test_a_folder_inside_an_application_gets_its_rule():

@@ -1,31 +1,11 @@
-from dataclasses import replace
-
-from harness.values import LOOP, dead, pool, slot, worker
-from jetty_watchdog.pool.model import FROZEN_AFTER, SILENT_AFTER, Reading, Row, Slot, Snapshot
-from jetty_watchdog.pool.policy import Activate, Deactivate, Kill, Replace, StartClone, Wait, plan
-
-
-def planned(snapshot):
-    def line(action):
-        match action:
-            case Replace(w, death, drain):
-                return f"{'drain' if drain else 'kill'} {w.name}: {death.cause}"
-            case Kill(w):
-                return f"end the drain of {w.name}"
-            case StartClone(w):
-                return f"start {w.name}"
-            case Wait(w, reason):
-                return f"{w.name} {reason}"
-            case Activate(s, w):
-                return f"open {s.name} for {w.name}"
-            case Deactivate(s, reason):
-                return f"close {s.name}: {reason}"
-
-    return [line(action) for action in plan(snapshot)]
+from harness.values import LOOP, dead, planned, pool, replaced, slot, worker
+from jetty_watchdog.pool.model import FROZEN_AFTER, SILENT_AFTER, Death, Reason, Slot
+from jetty_watchdog.pool.rollout import Rollout
+from jetty_watchdog.pool.snapshot import Snapshot
 
 
-def replaced(snapshot):
-    return [action.worker.name for action in plan(snapshot) if isinstance(action, Replace)]
+def flagged(n):
+    return (Death(Reason.FLAGGED, f"run{n}", "by hand"),)
 
 
 def test_a_whole_pool_is_left_alone():
@@ -40,9 +20,9 @@ def test_a_dead_worker_leaves_rotation_before_it_drains():
 
 
 def test_a_flag_counts_only_for_the_run_that_raised_it():
-    flagged = worker(1, flags=(Row("run1", "id1", "w1", "dead"),))
-    restarted = worker(2, flags=(Row("earlier", "id2", "w2", "dead", LOOP),))
-    assert planned(pool(flagged, restarted, worker(3), worker(4)))[1:] == ["drain w1: flagged"]
+    by_hand = worker(1, flags=flagged(1))
+    restarted = worker(2, flags=(Death.by(LOOP, "earlier"),))
+    assert planned(pool(by_hand, restarted, worker(3), worker(4)))[1:] == ["drain w1: flagged"]
 
 
 def test_at_most_half_of_the_pool_is_out():
@@ -68,6 +48,11 @@ def test_no_replacement_begins_while_apache_could_not_take_up_the_successor():
     ]
 
 
+def test_nor_while_apache_refuses_to_change_its_list():
+    assert replaced(pool(dead(1), worker(2), change_refused=True)) == []
+    assert replaced(pool(worker(1, silence=99), worker(2), change_refused=True)) == ["w1"]
+
+
 def test_workers_that_the_operator_adds_hold_up_no_replacement():
     assert replaced(pool(worker(1), dead(2), worker(3, "starting"), worker(4, None))) == ["w2"]
 
@@ -81,11 +66,10 @@ def test_the_last_worker_keeps_serving_only_while_another_is_on_its_way():
 
 
 def test_what_the_operator_stops_or_pauses_is_not_replaced():
-    flags = (Row("run3", "id3", "w3", "dead"),)
     workers = (
         dead(1, phase="draining"),
         worker(2, state="exited"),
-        worker(3, state="paused", flags=flags),
+        worker(3, state="paused", flags=flagged(3)),
     )
     assert planned(pool(*workers, slots=map(slot, (1, 2, 3, 4)))) == [
         "close s1: it is draining",
@@ -104,7 +88,7 @@ def test_an_interrupted_replacement_is_finished():
 
 
 def test_an_action_under_way_is_not_repeated():
-    assert planned(pool(dead(1, in_hand=True), worker(2))) == []
+    assert planned(pool(dead(1, being_replaced=True), worker(2))) == []
 
 
 def test_a_silent_worker_leaves_rotation_and_a_frozen_one_is_killed():
@@ -123,8 +107,10 @@ def test_a_frozen_worker_waits_for_nothing_and_the_last_one_that_serves_waits_fo
 
 
 def test_a_frozen_worker_is_killed_in_its_drain_but_not_in_the_operator_s():
-    assert planned(pool(dead(1, silence=99, marked=True, in_hand=True))) == ["end the drain of w1"]
-    assert planned(pool(replace(worker(1, silence=99), terminated=True))) == []
+    assert planned(pool(dead(1, silence=99, marked=True, being_replaced=True))) == [
+        "end the drain of w1"
+    ]
+    assert planned(pool(worker(1, silence=99, terminated=True))) == []
 
 
 def test_a_sidecar_that_has_heard_nobody_yet_leaves_the_list_as_it_is():
@@ -143,30 +129,28 @@ def test_a_new_worker_gets_the_free_slot_with_the_least_to_close():
     assert planned(pool(worker(1), worker(2, "draining"), slots=slots)) == ["open s8 for w1"]
 
 
-def test_a_pool_past_the_slot_limit_is_told_so_and_counts_as_whole():
+def test_a_pool_past_the_slot_limit_is_told_so_and_counts_as_settled():
     snapshot = pool(worker(1), worker(2), slots=[slot(1)])
     [line] = planned(snapshot)
     assert line.startswith("w2 gets no traffic")
-    assert snapshot.whole
+    assert snapshot.is_settled
 
 
-def test_a_pool_is_not_whole_before_compose_has_started_every_worker():
-    assert not pool(worker(1), worker(2, state="created")).whole
-    assert not Snapshot((worker(1),), None).whole
-    assert pool(worker(1), worker(2, state="exited")).whole
+def test_a_pool_is_not_settled_before_compose_has_started_every_worker():
+    assert not pool(worker(1), worker(2, state="created")).is_settled
+    assert not Snapshot((worker(1),), None).is_settled
+    assert pool(worker(1), worker(2, state="exited")).is_settled
 
 
 def worn(n, **more):
-    healthy = worker(n, **more)
-    report = replace(healthy.reading.report, worn="it is old", age=n)
-    return replace(healthy, reading=Reading(report))
+    return worker(n, worn="it is old", age=n, **more)
 
 
 def test_only_the_oldest_worn_worker_is_recycled_and_only_in_a_quiet_pool():
     assert planned(pool(*map(worn, range(1, 5))))[1:] == ["drain w4: recycled"]
     assert replaced(pool(worn(1), worn(2), dead(3), worker(4))) == ["w3"]
     assert replaced(pool(worn(1), worn(2), worker(3, "starting"))) == []
-    assert replaced(pool(worn(1), worn(2), deploying=True)) == []
+    assert replaced(pool(worn(1), worn(2), rollout=Rollout((), (), 0, busy=True))) == []
     assert replaced(pool(worn(1), worn(2), paused=True)) == []
     assert planned(pool(worn(1)))[0].startswith("w1 is due for recycling, but the only worker")
 
@@ -182,5 +166,5 @@ def test_a_pause_begins_no_replacement_but_finishes_one_and_keeps_the_list_right
 
 
 def test_a_worker_on_trial_gets_no_traffic_and_is_not_replaced():
-    snapshot = pool(worker(1), *(replace(w, on_trial=True) for w in (worker(2), dead(3))))
-    assert (planned(snapshot), snapshot.size, snapshot.whole) == ([], 1, True)
+    snapshot = pool(worker(1), worker(2, on_trial=True), dead(3, on_trial=True))
+    assert (planned(snapshot), snapshot.size, snapshot.is_settled) == ([], 1, True)

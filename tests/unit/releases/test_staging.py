@@ -1,6 +1,6 @@
 import pytest
 
-from jetty_watchdog.releases.staging import needs_snapshot
+from jetty_watchdog.releases.staging import needs_release
 
 
 @pytest.mark.parametrize(
@@ -15,5 +15,5 @@ from jetty_watchdog.releases.staging import needs_snapshot
         pytest.param(True, False, False, True, False, id="another folder, after a rollback"),
     ],
 )
-def test_when_a_snapshot_is_taken(started, same_settings, same_init, in_use, expected):
-    assert needs_snapshot(started, same_settings, same_init, in_use) is expected
+def test_when_a_release_is_taken(started, same_settings, same_init, in_use, expected):
+    assert needs_release(started, same_settings, same_init, in_use) is expected

@@ -1,10 +1,11 @@
 """What a worker's successor is made from: the same container, less what Docker generated for it."""
 
 import copy
+import string
 
 from jetty_watchdog.common.types import Json
-from jetty_watchdog.pool.model import MARK
 
+MARK = ".dead"  # The end of a container's name, from when its replacement has begun.
 REPLACES_LABEL = "jetty-watchdog.replaces"
 NUMBER_LABEL = "com.docker.compose.container-number"
 
@@ -14,8 +15,13 @@ def successor(old: Json, name: str) -> Json:
     return _renamed(old, name, {REPLACES_LABEL: old["Id"][:12]})
 
 
-def sibling(model: Json, stem: str, number: int) -> Json:
-    return _renamed(model, f"{stem}{number}", {NUMBER_LABEL: str(number)})
+def on_trial(template: Json, name: str, release: str) -> Json:
+    """A deploy's new worker. Docker does not restart it yet, so that a failure stays to be seen."""
+    new = _renamed(template, name, {NUMBER_LABEL: name[len(name.rstrip(string.digits)) :]})
+    others = (each for each in new["Config"]["Env"] if not each.startswith("RELEASE="))
+    new["Config"]["Env"] = [*others, f"RELEASE={release}"]
+    new["HostConfig"]["RestartPolicy"] = {"Name": "no"}
+    return new
 
 
 def _renamed(old: Json, name: str, labels: dict[str, str]) -> Json:

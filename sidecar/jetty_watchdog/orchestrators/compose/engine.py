@@ -2,23 +2,22 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 import docker.errors
 
-from jetty_watchdog.clients.docker import Docker
+from jetty_watchdog.clients.docker import ERRORS, Docker
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.orchestrators.compose import clone
-from jetty_watchdog.pool.model import MARK, Container
+from jetty_watchdog.orchestrators.compose.clone import MARK
+from jetty_watchdog.pool.exits import WorkerExit
+from jetty_watchdog.pool.model import Container
 
 COMPOSE = "com.docker.compose"
 PRIVATE = ("/data", "/run/secrets")
 CHANGES = ["create", "start", "kill", "oom", "die", "destroy", "pause", "unpause", "rename"]
-
-
-class WorkerGoneError(Exception):
-    """Someone else has removed the container."""
 
 
 class ImageGoneError(Exception):
@@ -84,41 +83,47 @@ class Engine(Docker):
     def unmark(self, worker: Container) -> None:
         self.api.rename(worker.id, worker.name)
 
-    def stop(self, container: str, drain: bool) -> int:
-        """Sends SIGTERM, and SIGKILL after the grace. Returns the exit status."""
+    def stop(self, container: str, drain: bool) -> None:
+        """Sends SIGTERM, and SIGKILL after the grace."""
         config = self.inspect(container)["Config"]
         self.api.stop(container, timeout=config.get("StopTimeout", 10) if drain else 0)
-        return int(self.inspect(container)["State"]["ExitCode"])
 
-    def retire(self, container: str) -> None:
-        """Drains and removes a worker, unless someone else removes it first."""
+    def kill(self, container: str) -> None:
+        self.api.kill(container)
+
+    def exit_of(self, worker: Container) -> WorkerExit:
+        """For a container that has ended, and that Docker does not restart."""
+        state = self.inspect(worker.id)["State"]
+        status, log = state["ExitCode"], self.last_lines(worker.id)
+        oom_killed = state["OOMKilled"] and status == 137
+        return WorkerExit(worker.pool, worker.id, worker.name, status, log, oom_killed=oom_killed)
+
+    def remove(self, container: str) -> bool:
+        """Returns False if someone else has removed it, or is doing so."""
         try:
-            self.stop(container, drain=True)
             self.api.remove_container(container, v=True)
+        except docker.errors.NotFound:
+            return False
         except docker.errors.APIError as error:
-            if error.status_code not in (404, 409):
-                raise
+            if error.status_code == HTTPStatus.CONFLICT and self.is_gone(container):
+                return False
+            raise
+        return True
 
-    def kill(self, worker: Container) -> None:
-        self.api.kill(worker.id)
+    def is_gone(self, container: str) -> bool:
+        return self._state(container) == "removing"
 
-    def is_up(self, container: str) -> bool:
-        """True also while Docker waits to restart it."""
-        return bool(self.api.inspect_container(container)["State"]["Running"])
+    def stays_down(self, container: str) -> bool:
+        return self._state(container) in ("exited", "removing")
 
-    def swap(self, worker: Container) -> None:
-        """Puts a clone in the place of a stopped worker. It is safe to repeat after any step."""
-        model = clone.successor(self.inspect(worker.id), worker.name)
-        begun = (other.id for other in self.workers([worker.pool]) if other.replaces == worker.id)
-        successor = self.create(model, next(begun, None))
+    def _state(self, container: str) -> str | None:
+        """None if Docker does not say."""
         try:
-            self.api.remove_container(worker.id, v=True)
-        except docker.errors.APIError as error:
-            if error.status_code != 404 and "already in progress" not in str(error):
-                raise
-            self.api.remove_container(successor, v=True)
-            raise WorkerGoneError from error
-        self.start(successor)
+            return str(self.inspect(container)["State"]["Status"])
+        except docker.errors.NotFound:
+            return "removing"
+        except ERRORS:
+            return None
 
     def set_restart_policy(self, container: str, policy: Any) -> None:
         self.api.update_container(container, restart_policy=policy)
@@ -152,8 +157,3 @@ class Engine(Docker):
         url = f"{self.api.base_url}/v{self.api.api_version}/networks/{network}/connect"
         body = {"Container": container, "EndpointConfig": endpoint}
         self.api.post(url, json=body, timeout=self.api.timeout).raise_for_status()
-
-
-def is_gone(error: Exception) -> bool:
-    """Docker answers 404 for a missing image or network too, which is another matter."""
-    return isinstance(error, docker.errors.NotFound) and "no such container" in str(error).lower()

@@ -2,41 +2,42 @@
 
 import fcntl
 import os
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from loguru import logger
 
 from jetty_watchdog.clients import mod_jk
-from jetty_watchdog.clients.docker import ERRORS
 from jetty_watchdog.common import config, health
-from jetty_watchdog.common.config import Pool, Site
-from jetty_watchdog.common.errors import SetupError
-from jetty_watchdog.common.types import Wake
-from jetty_watchdog.orchestrators.compose.deployer import Deployer
+from jetty_watchdog.common.config import Pool
+from jetty_watchdog.orchestrators.compose.deployer import ComposeDeployer
 from jetty_watchdog.orchestrators.compose.engine import Engine
 from jetty_watchdog.orchestrators.compose.events import Events
 from jetty_watchdog.orchestrators.compose.replacer import Replacer
+from jetty_watchdog.orchestrators.compose.threads import Threads
 from jetty_watchdog.orchestrators.interface import Listing
-from jetty_watchdog.pool.exits import Ending
-from jetty_watchdog.pool.model import Container, Snapshot
-from jetty_watchdog.pool.policy import Kill, Replace, StartClone
+from jetty_watchdog.pool.actions import Retire, WorkerAction
+from jetty_watchdog.pool.exits import WorkerExit
+from jetty_watchdog.pool.model import Container
+from jetty_watchdog.pool.snapshot import Snapshot
 from jetty_watchdog.releases import staging
-from jetty_watchdog.releases.links import Shelf
-from jetty_watchdog.releases.rollout import Rollout
+from jetty_watchdog.releases.links import ReleaseLinks
 
 APACHE = "balancer"  # Its alias in the control network.
 
 
 class Project:
-    def __init__(self, wake: Wake) -> None:
-        self._engine = Engine()
-        self.project = self._engine.project
-        self._events = Events(self._engine, wake)
-        self._events.pools = [pool.name for pool in Site.read().pools]
-        self._replacer = Replacer(self._engine, self._events, wake)
+    def __init__(
+        self, engine: Engine, threads: Threads, links: Callable[[Pool], ReleaseLinks] = ReleaseLinks
+    ) -> None:
+        self.project = engine.project
+        self.events = Events(engine, threads)
+        self._engine = engine
+        self._threads = threads
+        self._links = links
+        self._replacer = Replacer(engine, self.events, threads)
+        self._deployers: dict[str, ComposeDeployer] = {}
 
     def stand_by(self) -> None:
         """The kernel frees the lock when its holder dies.
@@ -51,62 +52,47 @@ class Project:
                 time.sleep(0.5)
 
     def follow(self) -> None:
-        threading.Thread(target=staging.watch, daemon=True).start()
-        self._events.follow()
+        self._threads.start(staging.watch)
+        self.events.follow()
 
-    def look(self, pools: Sequence[Pool]) -> Listing:
-        self._events.pools = [pool.name for pool in pools]
-        # Read first: an action that ends while Docker is listing must still count as under way.
-        in_hand = self._replacer.in_hand()
-        containers = self._engine.workers(self._events.pools)
-        rollouts = {pool: Rollout.of(Shelf(pool)) for pool in pools}
-        return Listing(
-            containers,
-            [APACHE],
-            in_hand=frozenset(each.id for each in containers if each.name in in_hand),
-            terminated=frozenset(each.id for each in containers if self._events.sigterms(each.id)),
-            on_trial=frozenset(
-                each.id for item in rollouts.items() for each in self._on_trial(*item, containers)
-            ),
-            deploying=frozenset(pool.name for pool in pools if rollouts[pool]),
-        )
+    def list_workers(self, pools: Sequence[Pool]) -> Listing:
+        deployers = {pool.name: self.deployer(pool) for pool in pools}
+        self.events.pools = deployers.keys()
+        # Read first: what ends while Docker is listing must still count as under way.
+        rollouts = {name: deployer.rollout for name, deployer in deployers.items()}
+        under_way = self._replacer.under_way()
 
-    def _on_trial(
-        self, pool: Pool, rollout: Rollout | None, containers: Sequence[Container]
-    ) -> Iterator[Container]:
-        own = (each for each in containers if each.pool == pool.name)
-        if rollout and rollout.network == self._engine.network_id and not rollout.accepted:
-            yield from (each for each in own if each.name in rollout.new)
-        elif not rollout and Shelf(pool).is_staged:
-            yield from (each for each in own if each.is_only_created)
+        def completed(container: Container) -> Container:
+            action = under_way.get(container.name)
+            return replace(
+                container,
+                being_replaced=action is not None and not isinstance(action, Retire),
+                being_retired=isinstance(action, Retire),
+                terminated=self.events.sigterms(container.id) > 0,
+                is_template=deployers[container.pool].is_template(container),
+            )
 
-    def take_endings(self, pool: str) -> list[Ending]:
-        return self._events.take_endings(pool)
+        return Listing([*map(completed, self._engine.workers(deployers))], [APACHE], rollouts)
 
-    def carry_out(self, action: Replace | Kill | StartClone) -> None:
-        match action:
-            case Replace(worker, drain=drain):
-                self._replacer.replace(worker.container, drain)
-            case Kill(worker):
-                self._replacer.kill(worker.container)
-            case StartClone(worker):
-                self._replacer.start(worker.container)
+    def take_exits(self, pool: str) -> list[WorkerExit]:
+        return self.events.take_exits(pool)
 
-    def remember(self, pool: Pool, snapshot: Snapshot, pauses: Mapping[str, int]) -> None:
-        if snapshot.deploying:
-            threading.Thread(target=self._finish_if_abandoned, args=[pool], daemon=True).start()
+    def carry_out(self, action: WorkerAction) -> None:
+        self._replacer.carry_out(action)
+
+    def deployer(self, pool: Pool) -> ComposeDeployer:
+        if pool.shelf not in self._deployers:
+            deployer = ComposeDeployer(pool.name, self._links(pool), self._engine, self._threads)
+            self._deployers.setdefault(pool.shelf, deployer)
+        return self._deployers[pool.shelf]
+
+    def persist(self, pool: Pool, snapshot: Snapshot) -> None:
+        links, delays = self._links(pool), snapshot.start_delays
         if snapshot.slots is not None:
             mod_jk.save(pool, snapshot.slots)
         if any(worker.ready for worker in snapshot.workers):
-            Shelf(pool).mark_started()
-        Shelf(pool).set_pauses({w.id: pauses[w.name] for w in snapshot.workers if w.name in pauses})
-
-    def _finish_if_abandoned(self, pool: Pool) -> None:
-        try:
-            with suppress(*ERRORS, OSError):  # The next pass tries again.
-                Deployer(self._engine, pool).finish_abandoned()
-        except SetupError as error:
-            logger.error(str(error))
+            links.mark_started()
+        links.set_start_delays({w.id: delays[w.name] for w in snapshot.workers if w.name in delays})
 
 
 def _lock(descriptor: int) -> bool:

@@ -1,96 +1,106 @@
-"""Carries out the slow actions, each on its own thread, so that no worker waits for another."""
+"""Carries out what is done to one worker, each on its own thread, so none waits for another."""
 
-import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from loguru import logger
 
 from jetty_watchdog.clients.docker import ERRORS
-from jetty_watchdog.orchestrators.compose.engine import (
-    Engine,
-    ImageGoneError,
-    WorkerGoneError,
-    is_gone,
-)
+from jetty_watchdog.orchestrators.compose import clone
+from jetty_watchdog.orchestrators.compose.engine import Engine, ImageGoneError
 from jetty_watchdog.orchestrators.compose.events import Events
-from jetty_watchdog.pool.exits import Ending
+from jetty_watchdog.orchestrators.compose.threads import Threads
+from jetty_watchdog.pool.actions import Kill, Replace, Retire, StartClone, WorkerAction
+from jetty_watchdog.pool.exits import WorkerExit
 from jetty_watchdog.pool.model import Container
-
-RETRY_AFTER = 2
 
 
 class Replacer:
-    def __init__(self, engine: Engine, events: Events, wake: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, events: Events, threads: Threads) -> None:
         self._engine = engine
         self._events = events
-        self._wake = wake
-        self._lock = threading.Lock()
-        self._in_hand: set[str] = set()
+        self._threads = threads
+        self._under_way: dict[str, WorkerAction] = {}
         self._last_error: dict[str, str] = {}
 
-    def in_hand(self) -> frozenset[str]:
-        """The names of the workers that a thread is busy with."""
-        with self._lock:
-            return frozenset(self._in_hand)
+    def under_way(self) -> dict[str, WorkerAction]:
+        """By worker's name."""
+        return self._under_way.copy()
 
-    def replace(self, worker: Container, drain: bool) -> None:
-        self._spawn(worker, partial(self._replace, worker, drain))
-
-    def start(self, worker: Container) -> None:
-        self._spawn(worker, partial(self._engine.start, worker.id))
-
-    def kill(self, worker: Container) -> None:
-        """The thread that waits for its drain carries on from there."""
-
-        def send() -> None:
-            with suppress(*ERRORS):
-                self._engine.kill(worker)
-
-        threading.Thread(target=send, daemon=True).start()
+    def carry_out(self, action: WorkerAction) -> None:
+        worker = action.worker.container
+        match action:
+            case Replace(drain=drain):
+                self._begin(action, partial(self._replace, worker, drain))
+            case Retire():
+                self._begin(action, partial(self._retire, worker))
+            case StartClone():
+                self._begin(action, partial(self._engine.start, worker.id))
+            case Kill():
+                self._threads.start(partial(self._kill, worker))
 
     def _replace(self, worker: Container, drain: bool) -> None:
+        """It is safe to repeat after any step."""
         # Nothing in a container's state shows who stopped it, but only one SIGTERM is ours.
         before = self._events.sigterms(worker.id)
         if before and not worker.marked:
             return
         self._engine.mark(worker)
-        status = self._engine.stop(worker.id, drain)
-        log = self._engine.last_lines(worker.id)
-        by_operator = self._events.sigterms(worker.id) - before > 1
-        self._events.add_ending(
-            Ending(worker.id, worker.name, status, log, by_operator=by_operator, pool=worker.pool)
-        )
+        try:
+            ended = self._stop(worker, drain)
+        finally:  # Also if the call fails: the next try could not tell.
+            if by_operator := self._events.sigterms(worker.id) - before > 1:
+                self._engine.unmark(worker)
+        self._events.add_exit(replace(ended, by_operator=by_operator))
         if by_operator:
-            self._engine.unmark(worker)
             return
         try:
-            self._engine.swap(worker)
+            self._swap(worker)
         except ImageGoneError:
             logger.warning(f"The image of {worker.name} is gone, so it is restarted and not cloned")
             self._engine.start(worker.id)
             self._engine.unmark(worker)
 
-    def _spawn(self, worker: Container, action: Callable[[], None]) -> None:
-        with self._lock:
-            self._in_hand.add(worker.name)
-        threading.Thread(target=self._run, args=(worker.name, action), daemon=True).start()
+    def _swap(self, worker: Container) -> None:
+        model = clone.successor(self._engine.inspect(worker.id), worker.name)
+        others = self._engine.workers([worker.pool])
+        begun = next((other.id for other in others if other.replaces == worker.id), None)
+        successor = self._engine.create(model, begun)
+        if self._engine.remove(worker.id):
+            self._engine.start(successor)
+        else:  # The operator has removed the worker meanwhile.
+            self._engine.remove(successor)
 
-    def _run(self, name: str, action: Callable[[], None]) -> None:
+    def _retire(self, worker: Container) -> None:
+        self._events.add_exit(self._stop(worker, drain=True))
+        self._engine.remove(worker.id)
+
+    def _stop(self, worker: Container, drain: bool) -> WorkerExit:
+        self._engine.stop(worker.id, drain)
+        return self._engine.exit_of(worker)
+
+    def _kill(self, worker: Container) -> None:
+        """The thread that waits for its drain carries on from there."""
+        with suppress(*ERRORS):
+            self._engine.kill(worker.id)
+
+    def _begin(self, action: WorkerAction, work: Callable[[], None]) -> None:
+        self._under_way[action.worker.name] = action
+        self._threads.start(partial(self._run, action, work))
+
+    def _run(self, action: WorkerAction, work: Callable[[], None]) -> None:
         """A failed action is not repeated here: the next pass looks at what is left to do."""
+        name = action.worker.name
         try:
-            action()
+            work()
             self._last_error.pop(name, None)
-        except WorkerGoneError:
-            pass
         except ERRORS as error:
-            if not is_gone(error):
+            if not self._engine.is_gone(action.worker.id):
                 if self._last_error.get(name) != str(error):
-                    logger.error(f"Cannot replace {name} yet, and will try again: {error}")
+                    verb = "retire" if isinstance(action, Retire) else "replace"
+                    logger.error(f"Cannot {verb} {name} yet, and will try again: {error}")
                 self._last_error[name] = str(error)
-                time.sleep(RETRY_AFTER)
-        with self._lock:
-            self._in_hand.remove(name)
-        self._wake()
+                self._threads.back_off()
+        del self._under_way[name]

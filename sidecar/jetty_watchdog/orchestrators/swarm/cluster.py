@@ -5,11 +5,11 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import docker.errors
 from loguru import logger
@@ -22,9 +22,9 @@ from jetty_watchdog.common.types import Json, Wake
 from jetty_watchdog.orchestrators.interface import Listing
 from jetty_watchdog.orchestrators.swarm import node
 from jetty_watchdog.orchestrators.swarm.tasks import STACK_LABEL, WANTED, Node, Task, acting_sidecar
-from jetty_watchdog.pool.exits import Ending
-from jetty_watchdog.pool.model import Snapshot
-from jetty_watchdog.pool.policy import Kill, Replace, StartClone
+from jetty_watchdog.pool.actions import Replace, WorkerAction
+from jetty_watchdog.pool.exits import WorkerExit
+from jetty_watchdog.pool.snapshot import Snapshot
 
 POLL = 1  # The engine has no events for tasks. No worker starts faster than this.
 ASK_AGAIN_AFTER = 2
@@ -40,14 +40,14 @@ class Cluster:
         self._node = node.Node(self._docker, stack)
         self._acting: Task | None = None
         self._tasks: list[Task] = []  # As of the last listing.
-        self._endings: defaultdict[str, list[Ending]] = defaultdict(list)
-        self._in_hand: set[str] = set()
+        self._exits: defaultdict[str, list[WorkerExit]] = defaultdict(list)
+        self._being_ended: set[str] = set()
         self._told_to_end: dict[str, str | None] = {}  # With the fault, once it is written off.
-        self._kept: dict[str, Json] = {}
+        self._saved: dict[str, node.Saved] = {}
 
     def stand_by(self) -> None:
         self._node.serve()
-        rpc.serve({name: partial(self._relay, name) for name in rpc.COMMANDS})
+        rpc.serve({name: partial(self._forward, name) for name in rpc.COMMANDS})
         told = None
         while True:
             health.beat(ready=True)
@@ -68,11 +68,11 @@ class Cluster:
             return "its node is no manager, or has no quorum"
         return "another one acts" if self._acting else None
 
-    def _relay(self, name: str, **arguments: str) -> Any:
+    def _forward(self, name: str, **arguments: object) -> Iterator[object]:
         if self._acting is None:
             raise SetupError("This node knows of no acting sidecar. Run the command on a manager.")
         address = self._acting.control_address
-        return node.call(address, "relay", rpc.PATIENCE, name=name, arguments=arguments)
+        return node.call(address, "forward", object, rpc.PATIENCE, name=name, arguments=arguments)
 
     def _list(self, also: Sequence[Task] = ()) -> list[Task]:
         """The tasks that Swarm wants, and those of `also` that it still has."""
@@ -108,25 +108,29 @@ class Cluster:
             if (tasks := self._list_while_acting()) != before:
                 before = tasks
                 self._wake()
-            news = {"pools": dict(self._kept), "paused": rpc.PAUSED.exists()}
+            news = {"pools": dict(self._saved), "paused": rpc.PAUSED.exists()}
             others = [t for t in tasks if t.service == "sidecar" and t.id != self._own_task]
             sent = {task.id: sent[task.id] for task in others if task.id in sent}
             for task in (task for task in others if task.is_up and sent.get(task.id) != news):
                 with suppress(SetupError):  # The next round tries again.
-                    node.call(task.control_address, "keep", 1, **news)
+                    node.tell(task.control_address, "save", 1, **news)
                     sent[task.id] = news
             time.sleep(POLL)
 
-    def look(self, pools: Sequence[Pool]) -> Listing:
-        in_hand, names = frozenset(self._in_hand), {pool.name for pool in pools}
+    def list_workers(self, pools: Sequence[Pool]) -> Listing:
+        being_ended, names = frozenset(self._being_ended), {pool.name for pool in pools}
         living = [task for task in self._tasks if task.service in names and not task.is_over]
         self._tasks = self._list_while_acting(also=living)
         for task in self._tasks:
             if task.is_over and any(task.id == each.id for each in living):
-                self._endings[task.service].append(self._ending_of(task))
+                self._exits[task.service].append(self._exit_of(task))
         workers = [t for t in self._tasks if t.service in names and (t.wanted or t.is_up)]
         containers = [
-            replace(each, fault=each.fault or self._told_to_end.get(each.id))
+            replace(
+                each,
+                fault=each.fault or self._told_to_end.get(each.id),
+                being_replaced=each.id in being_ended,
+            )
             for each in map(Task.as_container, workers)
         ]
         for container in self._told_to_end.keys() - {each.id for each in containers}:
@@ -135,33 +139,36 @@ class Cluster:
         return Listing(
             sorted(containers, key=lambda each: (len(each.name), each.name)),
             list(filter(None, apaches)),
-            in_hand,
-            terminated=frozenset(each.id for each in containers if not each.refilled),
         )
 
-    def _ending_of(self, task: Task) -> Ending:
-        ending = task.as_ending()
+    def _exit_of(self, task: Task) -> WorkerExit:
+        ended = task.as_exit()
         if task.container in self._told_to_end:
-            ending = replace(ending, unasked=False)
-        if task.container and not ending.node_lost:
-            with suppress(SetupError):
-                words = node.call(self._sidecar_by(task), "last_words", container=task.container)
-                return replace(ending, **words)
-        return ending
+            ended = replace(ended, unasked=False)
+        if task.container and not ended.lost:
+            try:
+                sidecar = self._sidecar_by(task)
+                found = next(
+                    node.call(sidecar, "evidence", node.Evidence, 1, container=task.container)
+                )
+            except SetupError as error:
+                return replace(ended, log=f"The worker's node does not give its log: {error}")
+            return replace(ended, log=found.log, oom_killed=found.oom_killed)
+        return ended
 
     def _sidecar_by(self, task: Task) -> str | None:
         sidecars = (each for each in self._tasks if each.service == "sidecar" and each.is_up)
-        return next((each.control_address for each in sidecars if each.node == task.node), None)
+        return next((s.control_address for s in sidecars if s.shares_a_node_with(task)), None)
 
-    def take_endings(self, pool: str) -> list[Ending]:
-        return self._endings.pop(pool, [])
+    def take_exits(self, pool: str) -> list[WorkerExit]:
+        return self._exits.pop(pool, [])
 
-    def carry_out(self, action: Replace | Kill | StartClone) -> None:
+    def carry_out(self, action: WorkerAction) -> None:
         """Swarm makes the successor, so all that is left is to end a worker."""
         container = action.worker.id
         task = next(task for task in self._tasks if task.container == container)
         grace = task.grace if isinstance(action, Replace) and action.drain else 0
-        self._in_hand.add(container)
+        self._being_ended.add(container)
         self._told_to_end[container] = None
         threading.Thread(target=self._end, args=[task, container, grace], daemon=True).start()
 
@@ -169,7 +176,7 @@ class Cluster:
         first_failure = None
         while container in self._told_to_end:
             try:
-                node.call(self._sidecar_by(task), "end", 15, container=container, grace=grace)
+                node.tell(self._sidecar_by(task), "end", 15, container=container, grace=grace)
                 break
             except SetupError as error:
                 place = task.node.name if task.node else "its node"
@@ -182,12 +189,15 @@ class Cluster:
                     self._told_to_end[container] = self._told_to_end.get(container) or fault
             time.sleep(ASK_AGAIN_AFTER)
         time.sleep(ASK_AGAIN_AFTER)
-        self._in_hand.discard(container)
+        self._being_ended.discard(container)
         self._wake()
 
-    def remember(self, pool: Pool, snapshot: Snapshot, pauses: Mapping[str, int]) -> None:
+    def deployer(self, pool: Pool) -> NoReturn:
+        raise SetupError(f"On Swarm, Swarm itself updates the workers. Run: {hints.up()}")
+
+    def persist(self, pool: Pool, snapshot: Snapshot) -> None:
         lists = [[slot for slot in each if slot.active] for each in snapshot.lists]
         fullest = max(lists, key=len, default=None)
-        slots = None if fullest is None else [asdict(replace(s, connections=0)) for s in fullest]
-        self._kept[pool.name] = {"slots": slots, "pauses": dict(pauses)}
-        self._node.keep({pool.name: self._kept[pool.name]})
+        slots = None if fullest is None else tuple(replace(s, connections=0) for s in fullest)
+        self._saved[pool.name] = node.Saved(slots, dict(snapshot.start_delays))
+        self._node.save({pool.name: self._saved[pool.name]})

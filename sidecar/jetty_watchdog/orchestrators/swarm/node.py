@@ -3,33 +3,58 @@
 import socket
 import socketserver
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+
+import msgspec
 
 from jetty_watchdog.clients import mod_jk
 from jetty_watchdog.clients.docker import ERRORS, Docker
 from jetty_watchdog.common import rpc
 from jetty_watchdog.common.config import SECRETS, Site
 from jetty_watchdog.common.errors import SetupError, UnreachableError
+from jetty_watchdog.common.rpc import Answer
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.orchestrators.swarm.tasks import SERVICE_LABEL, STACK_LABEL
 from jetty_watchdog.pool.model import Slot
-from jetty_watchdog.releases.links import Shelf
+from jetty_watchdog.releases.links import ReleaseLinks
 
 PORT = 8007
 SECRET = "nodes"
 
 
-def call(address: str | None, command: str, patience: float = 1, **arguments: object) -> Any:
+@dataclass(frozen=True)
+class Saved:
+    """What a starting Apache or worker reads, for one pool."""
+
+    slots: tuple[Slot, ...] | None
+    start_delays: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What only a worker's own node knows of its exit."""
+
+    log: str
+    oom_killed: bool
+
+
+def call(
+    address: str | None, command: str, answer: type[Answer], patience: float, **arguments: object
+) -> Iterator[Answer]:
     if address is None:
         raise UnreachableError("no sidecar runs there")
     try:
         with socket.create_connection((address, PORT), timeout=1) as connection:
             connection.settimeout(patience)
-            return rpc.exchange(connection, command, arguments, _secret())
-    except (OSError, ValueError) as error:
+            yield from rpc.exchange(connection, command, answer, arguments, _secret())
+    except (OSError, msgspec.DecodeError) as error:
         raise UnreachableError(f"the sidecar at {address} does not answer ({error})") from error
+
+
+def tell(address: str | None, command: str, patience: float, **arguments: object) -> None:
+    next(call(address, command, type(None), patience, **arguments))
 
 
 def _secret() -> str:
@@ -46,7 +71,7 @@ class Node:
     def serve(self) -> None:
         """In the control network only, which no worker is on."""
         own = self._docker.own_container["NetworkSettings"]["Networks"][f"{self._stack}_control"]
-        offered: list[Callable[..., object]] = [self.end, self.last_words, self.keep, self.relay]
+        offered: list[Callable[..., object]] = [self.end, self.evidence, self.save, self.forward]
         handler = rpc.handler({each.__name__: each for each in offered}, _secret())
         server = _Server((own["IPAddress"], PORT), handler)
         threading.Thread(target=server.serve_forever, args=[3600], daemon=True).start()
@@ -63,10 +88,10 @@ class Node:
             self._docker.api.stop(container, timeout=grace)
         self._draining.discard(container)
 
-    def last_words(self, container: str) -> Json:
+    def evidence(self, container: str) -> Evidence:
         state = self._worker(container)["State"]
-        log = self._docker.last_lines(container)
-        return {"log": log, "oom_killed": state["OOMKilled"] and state["ExitCode"] == 137}
+        oom_killed = state["OOMKilled"] and state["ExitCode"] == 137
+        return Evidence(self._docker.last_lines(container), oom_killed)
 
     def _worker(self, container: str) -> Json:
         inspected = self._docker.inspect(container)
@@ -76,21 +101,22 @@ class Node:
         Site.read().pool(labels.get(SERVICE_LABEL, ""))
         return inspected
 
-    def keep(self, pools: Mapping[str, Json], paused: bool = False) -> None:
+    def save(self, pools: Mapping[str, object], paused: bool = False) -> None:
         """Volumes are per node, so each has a copy of what starting parts read."""
         for pool in (pool for pool in Site.read().pools if pool.name in pools):
-            if (slots := pools[pool.name]["slots"]) is not None:
-                mod_jk.save(pool, (Slot(**slot) for slot in slots))
-            Shelf(pool).create()
-            Shelf(pool).set_pauses(pools[pool.name]["pauses"])
+            saved, links = msgspec.convert(pools[pool.name], Saved), ReleaseLinks(pool)
+            if saved.slots is not None:
+                mod_jk.save(pool, saved.slots)
+            links.create()
+            links.set_start_delays(saved.start_delays)
         if not self.is_acting:
             rpc.PAUSED.touch() if paused else rpc.PAUSED.unlink(missing_ok=True)
 
-    def relay(self, name: str, arguments: Json) -> Any:
+    def forward(self, name: str, arguments: Json) -> Iterator[object]:
         """An operator's command that was given on another node."""
         if not self.is_acting:
             raise SetupError("Another sidecar is taking over. Try again in a moment.")
-        return rpc.ask(name, **arguments)
+        return rpc.follow(name, object, **arguments)
 
 
 class _Server(socketserver.ThreadingTCPServer):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from jetty_watchdog.common.types import Json
-from jetty_watchdog.pool.exits import CANNOT_START, PREFIX, Ending
+from jetty_watchdog.pool.exits import WorkerExit
 from jetty_watchdog.pool.model import Container
 
 STACK_LABEL = "com.docker.stack.namespace"
@@ -99,22 +99,27 @@ class Task:
             address=self.pool_address if self.is_up else None,
             pool=self.service,
             volumes=self.volumes,
-            refilled=self.wanted,
+            self_replacing=self.wanted,
+            terminated=not self.wanted,
             fault=f"Swarm finds {self.error}." if is_stuck else None,
         )
 
-    def as_ending(self) -> Ending:
+    def as_exit(self) -> WorkerExit:
         """What the manager knows of it. The log is on its node."""
-        never_ran = self.container is None
-        return Ending(
+        never_ran, is_lost = self.container is None, self.state not in OVER
+        return WorkerExit(
+            self.service,
             self.container or self.id[:12],
             self.name,
-            CANNOT_START if never_ran else self.exit_status,
-            log=PREFIX + self.error if never_ran else "",
-            unasked=self.state != "shutdown",
-            pool=self.service,
-            node_lost=self.state not in OVER,
+            self.exit_status,
+            unasked=self.state != "shutdown" and not (never_ran and is_lost),
+            lost="Swarm has lost touch with its node" if is_lost else None,
+            refusal=self.error if never_ran else None,
         )
+
+    def shares_a_node_with(self, other: Self) -> bool:
+        """By id, since the two may be from listings between which the node has changed."""
+        return bool(self.node and other.node and self.node.id == other.node.id)
 
 
 def acting_sidecar(tasks: Iterable[Task]) -> Task | None:

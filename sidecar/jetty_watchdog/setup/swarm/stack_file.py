@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.orchestrators.swarm.tasks import SERVICE_LABEL
+from jetty_watchdog.releases.links import DEMO
 from jetty_watchdog.setup.volumes import PARTS
 
 NOT_ON_SWARM = ("build", "depends_on", "memswap_limit", "pull_policy", "restart", "security_opt")
@@ -195,7 +196,7 @@ def _environment(model: Json, name: str, release: str | None) -> dict[str, str]:
         values["STATUS_HOST"] = "{{.Task.Name}}." + model["networks"]["control"]["name"]
     elif name in pools(model):
         values["WORKER_NAME"] = "{{.Service.Name}}.{{.Task.Slot}}"
-        values["RELEASE"] = release or ""
+        values["RELEASE"] = release or DEMO
     return values
 
 
