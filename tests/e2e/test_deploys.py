@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -133,6 +134,67 @@ def test_a_deploy_of_settings_and_what_down_and_up_leave_of_it(new_stack, shop, 
     assert versions(stack, 1) == {"two"}
     stack.deploy("--rollback")
     assert versions(stack, 1) == {"one"}
+
+
+@pytest.mark.slow
+def test_without_apache_s_status_worker_a_deploy_is_undone_and_replace_gives_up(
+    new_stack, shop, tmp_path
+):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=2)
+    stack.up()
+    before = stack.workers()
+    put_version(shop, folder, "two")
+    stack.cli("network", "disconnect", f"{stack.project}_control", stack.name("apache"))
+    with Load(stack), ThreadPoolExecutor() as threads:
+        replacing = threads.submit(stack.watchdog, "replace", min(before), check=False)
+        deploy = stack.deploy(check=False)
+        assert deploy.returncode == 1
+        assert re.search("ERROR .* not taken up .* The old workers serve on", deploy.stdout)
+        assert replacing.result().returncode == 1
+        assert "waits for Apache. To see why" in replacing.result().stderr
+    assert stack.workers() == before
+    assert versions(stack, 2) == {"one"}
+
+
+@pytest.mark.slow
+def test_a_deploy_beside_a_replacement_blames_no_operator(new_stack, shop, tmp_path):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=2)
+    stack.up()
+    victim, name = min(stack.workers().items())
+    put_version(shop, folder, "two")
+    with Load(stack), stack.drip(victim, count=20, ms=1000) as in_flight:
+        stack.flag(name)
+        stack.deploy()
+        assert in_flight.read().count(b"event") == 20
+    assert versions(stack, 2) == {"two"}
+    assert re.search(r"(?s) is dead: .* Draining .*SUCCESS  jetty serves two", stack.log())
+    assert "stopped by hand" not in stack.log()
+    assert stack.sql("select worker, cause, lost from incidents") == f"{name}|flagged|0"
+
+
+@pytest.mark.slow
+def test_the_demo_gives_way_to_an_application_and_comes_back(new_stack, shop):
+    stack = new_stack(POOL_SIZE=1)
+    stack.up()
+
+    def serves_the_demo():
+        [worker] = stack.ask("status")["pools"][0]["workers"]
+        assert ("/loop" in stack.request("/").text) == (worker["version"] == "demo")
+        return worker["version"] == "demo"
+
+    stack.settings["WEBAPPS"] = shop
+    stack.deploy()
+    assert not serves_the_demo()
+    stack.deploy("--rollback")
+    stack.replace(min(stack.workers()))
+    assert serves_the_demo()
+    for webapps in (shop, "", shop):
+        stack.settings["WEBAPPS"] = webapps
+        stack.up()
+        wait_for(lambda: stack.ask("status")["pools"][0]["whole"])
+        assert serves_the_demo() == (not webapps)
 
 
 @pytest.mark.slow

@@ -5,9 +5,11 @@ import socket
 import socketserver
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
+DELAY = 8  # The sidecar gives a call 10 s.
 FAILURE = b'HTTP/1.1 500 Failed\r\nContent-Length: 21\r\n\r\n{"message":"induced"}'
 
 
@@ -33,6 +35,7 @@ class DockerProxy(socketserver.ThreadingUnixStreamServer):
 
         fail, hang: the engine never sees the call. lose: it does, and the sidecar gets no answer.
         abandon: the same, but the event is set without waiting for the engine to answer.
+        delay: the engine sees it after DELAY.
         """
         self._trap = re.compile(call.encode()), fault, threading.Event()
         return self._trap[2]
@@ -64,13 +67,15 @@ class _Relay(socketserver.BaseRequestHandler):
                 fault, sprung = self.server.spring(data)
                 if fault in ("lose", "abandon"):
                     self.lost = sprung
+                if fault == "delay":
+                    time.sleep(DELAY)
                 swallowing |= fault in ("fail", "hang")
                 if not swallowing:
                     engine.sendall(data)
                 if fault == "fail":
                     self.request.sendall(FAILURE)
                     self.request.shutdown(socket.SHUT_WR)
-                if fault in ("fail", "hang", "abandon"):
+                if fault in ("fail", "hang", "abandon", "delay"):
                     sprung.set()
             engine.shutdown(socket.SHUT_RDWR)
 
