@@ -35,7 +35,7 @@ lint: python
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/shellcheck .ci/run deploy */*.sh
 
 lock:

@@ -19,13 +19,12 @@ class Login:
     password: str
 
 
-@dataclass(frozen=True)
-class Pool:
+class Pool(msgspec.Struct, frozen=True):
     name: str  # That of its Compose service.
     host: str  # Empty for any.
     path: str  # Empty for the root, and else without a closing slash.
     port: int  # Its own, so that no request reaches another pool's worker on a reused address.
-    shelf: str  # Its folder among the releases, which cannot be listed.
+    folder: str = msgspec.field(name="shelf")  # Among the releases, which cannot be listed.
     probe: str
     login: Login
     size_at_up: int | None = None
@@ -35,7 +34,7 @@ class Pool:
         return self.host + self.path or "/"
 
     def has_the_workers_of(self, other: Self) -> bool:
-        return (self.port, self.shelf, self.probe) == (other.port, other.shelf, other.probe)
+        return (self.port, self.folder, self.probe) == (other.port, other.folder, other.probe)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Releases: the snapshots of WEBAPPS that workers run, and the deploys from one to the next."""
+"""Releases: the unpacked copies of WEBAPPS that workers run."""

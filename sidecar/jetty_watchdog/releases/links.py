@@ -45,7 +45,7 @@ class DeployRecord:
 
 class ReleaseLinks:
     def __init__(self, pool: Pool) -> None:
-        self.folder = RELEASES / pool.shelf
+        self.folder = RELEASES / pool.folder
 
     def create(self) -> None:
         RELEASES.chmod(0o711)

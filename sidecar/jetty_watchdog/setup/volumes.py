@@ -22,8 +22,8 @@ def plan(volumes: Path = FOLDER) -> Site:
         (routed := routes.of_pools(names, os.environ)).items(),
         key=lambda item: (not (volumes / item[0] / "port").exists(), item[0] != MAIN_POOL),
     ):
-        shelf = secrets.kept(volumes / name / "shelf", "pool-", 16)
-        if twin := next((pool for pool in pools.values() if pool.shelf == shelf), None):
+        folder = secrets.kept(volumes / name / "shelf", "pool-", 16)
+        if twin := next((pool for pool in pools.values() if pool.folder == folder), None):
             raise SetupError(f"The pools {twin.name} and {name} need a secrets volume each.")
         size = settings.text("POOL_SIZE") if name == MAIN_POOL else ""
         pools[name] = Pool(
@@ -31,7 +31,7 @@ def plan(volumes: Path = FOLDER) -> Site:
             route.host,
             route.path,
             port=secrets.port(volumes / name, {pool.port for pool in pools.values()}),
-            shelf=shelf,
+            folder=folder,
             probe=secrets.kept(volumes / name / "probe"),
             login=secrets.login(volumes / name),
             size_at_up=int(size) if size.isdigit() else None,

@@ -81,10 +81,10 @@ class Project:
         self._replacer.carry_out(action)
 
     def deployer(self, pool: Pool) -> ComposeDeployer:
-        if pool.shelf not in self._deployers:
+        if pool.folder not in self._deployers:
             deployer = ComposeDeployer(pool.name, self._links(pool), self._engine, self._threads)
-            self._deployers.setdefault(pool.shelf, deployer)
-        return self._deployers[pool.shelf]
+            self._deployers.setdefault(pool.folder, deployer)
+        return self._deployers[pool.folder]
 
     def persist(self, pool: Pool, snapshot: Snapshot) -> None:
         links, delays = self._links(pool), snapshot.start_delays
