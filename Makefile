@@ -3,7 +3,7 @@
 BIN = .venv/bin
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock'
 
-.PHONY: up swarm-up images test test-full test-swarm soak bench lint lock docker python
+.PHONY: up swarm-up images test test-full test-swarm test-engines test-newest soak bench lint lock docker python
 
 up: images
 	docker compose up $(ARGS)
@@ -23,6 +23,17 @@ test-full: test
 
 test-swarm: python images
 	$(BIN)/pytest tests/e2e/test_swarm.py tests/e2e/test_swarm_nodes.py $(ARGS)
+
+test-engines: python docker
+	scripts/engines.py debian13 docker compose build
+	scripts/engines.py debian13 $(BIN)/pytest tests/e2e -m engines $(ARGS)
+	scripts/engines.py newest docker compose build
+	scripts/engines.py newest $(BIN)/pytest tests/e2e -m 'not long' $(ARGS)
+	scripts/engines.py newest $(BIN)/pytest tests/e2e -m long --numprocesses 3 --dist worksteal $(ARGS)
+
+test-newest: python docker
+	scripts/engines.py newest docker compose build
+	scripts/engines.py newest $(BIN)/pytest tests/e2e -m 'engines and not slow and not long' $(ARGS)
 
 soak: python images
 	$(BIN)/pytest -s tests/e2e/soak.py $(ARGS)

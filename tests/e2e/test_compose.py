@@ -9,6 +9,8 @@ import pytest
 from harness.load import Load
 from harness.waiting import wait_for
 
+pytestmark = pytest.mark.engines
+
 
 def test_scaling_up_and_down_fails_no_request(stack):
     with Load(stack):

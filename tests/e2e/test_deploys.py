@@ -14,6 +14,8 @@ from harness.visitor import Visitor
 from harness.waiting import wait_for
 from harness.wars import bake, put_version, versions
 
+pytestmark = pytest.mark.engines
+
 
 def test_a_deploy_a_failed_one_and_a_rollback_lose_nothing(new_stack, shop, tmp_path):
     folder = put_version(shop, tmp_path / "webapps", "one")

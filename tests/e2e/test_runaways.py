@@ -12,6 +12,7 @@ from harness.load import Load
 from harness.stack import ROOT
 from harness.waiting import wait_for
 
+pytestmark = pytest.mark.engines
 SOURCE = (ROOT / "tests/app/shop/Runaways.java").read_text().splitlines()
 
 
