@@ -40,6 +40,8 @@ services:
       - apache-secrets:/run/secrets:ro
       - balancer:/run/balancer:ro
     stop_grace_period: ${DRAIN_LIMIT:-2m}
+    # The threads of httpd.conf's eight processes. Left unset, systemd gives a small host too few.
+    pids_limit: 10000
     # A killed worker's network can vanish before its connections have closed.
     sysctls:
       net.ipv4.tcp_keepalive_time: 10
@@ -77,6 +79,7 @@ services:
     tmpfs: ["/tmp:exec,size=256m"]
     mem_limit: ${WORKER_MEMORY:-1g}
     memswap_limit: ${WORKER_MEMORY:-1g}
+    pids_limit: 4096 # Threads count too, and Jetty may have 1040.
     stop_grace_period: ${DRAIN_LIMIT:-2m}
 
   db:

@@ -19,6 +19,10 @@ prepare() {
     apache2 -f /etc/watchdog/httpd.conf -t 2>&1
 }
 
+# Each request takes two descriptors, and engines give a soft limit as low as 1024.
+# shellcheck disable=SC3045 # Debian's sh has these options.
+ulimit -n "$(ulimit -Hn)"
+
 # Swarm gives a task its name only once it has started.
 until getent hosts "$STATUS_HOST" >/dev/null; do sleep 0.1; done
 known=$(watched)

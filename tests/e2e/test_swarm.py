@@ -76,6 +76,8 @@ def test_a_stack_replaces_scales_and_updates_with_nothing_lost(new_stack, shop, 
     assert [
         name for name, each in services.items() if each["Spec"]["EndpointSpec"].get("Ports")
     ] == [stack.name("apache")]
+    limits = [services[stack.name(n)]["Spec"]["TaskTemplate"] for n in ("apache", "jetty")]
+    assert [each["Resources"]["Limits"]["Pids"] for each in limits] == [10000, 4096]
     knock = "for p in apache/{8080,8081} sidecar/8007; do (: </dev/tcp/$p) && echo $p; done"
     assert stack.shell(min(stack.workers()), knock, check=False).stdout == "apache/8080\n"
 

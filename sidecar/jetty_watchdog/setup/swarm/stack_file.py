@@ -179,8 +179,9 @@ def _service(model: Json, name: str, setting: Setting) -> Json:
     deploy = service["deploy"] = _deploy(name, runs_an_application, setting)
     for key, value in typed.get("deploy", {}).items():
         deploy[key] = deploy.get(key, {}) | value if isinstance(value, dict) else value
-    if memory := service.pop("mem_limit", None):
-        deploy.setdefault("resources", {}).setdefault("limits", {})["memory"] = memory
+    for key, resource in (("mem_limit", "memory"), ("pids_limit", "pids")):
+        if limit := service.pop(key, None):
+            deploy.setdefault("resources", {}).setdefault("limits", {})[resource] = limit
     if stays_at_home(model, name, setting.nodes):
         deploy.setdefault("placement", {}).setdefault("constraints", []).append(at_home(model))
     return service
