@@ -27,8 +27,9 @@ for environments in ee8 ee10 ee11 ee8,ee10,ee11; do
     [[ $environments != *,* ]] || continue
 
     echo $environments >/opt/release/environments
+    # On a large host Java would pick a heap too big for compressed pointers, and workers would ignore the archive.
     HOSTNAME=000000000000 TIME_LIMITS=/b.jsp=1s \
-        JAVA_OPTIONS="-XX:SharedArchiveFile= -XX:ArchiveClassesAtExit=$PWD/$environments.jsa -Xlog:cds=off" bash entrypoint.sh &
+        JAVA_OPTIONS="-Xmx512m -XX:SharedArchiveFile= -XX:ArchiveClassesAtExit=$PWD/$environments.jsa -Xlog:cds=off" bash entrypoint.sh &
     until (: </dev/tcp/127.0.0.1/8009) 2>/dev/null; do
         kill -0 $!
         sleep 0.2
