@@ -18,6 +18,9 @@ x-service: &service
   depends_on:
     init: {condition: service_completed_successfully}
 
+# SELinux would deny these services the Docker socket and WEBAPPS.
+x-unconfined: &unconfined ["no-new-privileges=true", "label=disable"]
+
 x-webapps: &webapps
   type: bind
   source: ${WEBAPPS:-/dev/null}
@@ -95,6 +98,7 @@ services:
     <<: *service
     image: jetty-watchdog/sidecar
     build: .
+    security_opt: *unconfined
     # The health check can kill a stalled sidecar only if that is not the first process.
     init: true
     environment:
@@ -132,6 +136,7 @@ services:
     command: [jetty-watchdog, init]
     healthcheck: {disable: true}
     cap_add: [DAC_OVERRIDE] # To read WEBAPPS, whoever owns it.
+    security_opt: *unconfined
     network_mode: none
     tmpfs: [/tmp]
     environment:

@@ -4,6 +4,6 @@ services:
   apache:
     ports:
       - ${HTTP_BIND:-127.0.0.1}:${HTTPS_PORT:-8443}:8443
-    volumes:
-      - ${CERTIFICATES:-./certificates}:/certificates:ro
-      - ${DIRECTIVES:-./apache}:/site:ro
+    volumes: # Under SELinux, z labels the folders for containers.
+      - ${CERTIFICATES:-./certificates}:/certificates:ro,z
+      - ${DIRECTIVES:-./apache}:/site:ro,z

@@ -74,7 +74,7 @@ def test_a_docker_socket_that_cannot_be_used(new_stack, tmp_path, fault):
         message = "No Docker engine answers at .* Set DOCKER_SOCKET to .*"
     else:
         stack = new_stack(override={"sidecar": {"user": "nobody"}})
-        message = "No permission to use the Docker socket .* `group_add`."
+        message = "No permission to use the Docker socket .* belongs to user 0 .* `group_add`."
 
     assert stack.compose("up", "-d", "--wait", "sidecar", check=False).returncode != 0
 

@@ -3,6 +3,7 @@
 TEST_DOCKERD names another dockerd to run, with its containerd and runc in the same folder.
 """
 
+import json
 import os
 import shutil
 import signal
@@ -24,7 +25,7 @@ def ip(*commands):
 
 
 @contextmanager
-def own_engines(count=1, images=()):
+def own_engines(count=1, images=(), configuration=None):
     """On one switch with this machine. That has a namespace too, out of the firewall's reach."""
     switch = f"jw{os.getpid()}"
     with ExitStack() as ends, tempfile.NamedTemporaryFile() as archive:
@@ -39,15 +40,19 @@ def own_engines(count=1, images=()):
             f"link set {switch} up",
         )
         run("docker", "save", "--output", archive.name, *IMAGES, *images)
-        engines = [ends.enter_context(OwnEngine(switch, n + 1)) for n in range(count)]
+        engines = [
+            ends.enter_context(OwnEngine(switch, n + 1, configuration)) for n in range(count)
+        ]
         for engine in engines:
             engine.docker("load", "--input", archive.name)
         yield engines
 
 
 class OwnEngine:
-    def __init__(self, switch, number):
+    def __init__(self, switch, number, configuration=None):
+        self.configuration = configuration or {}  # Its daemon.json.
         self.folder = Path(tempfile.mkdtemp())
+        self.folder.chmod(0o711)  # With userns-remap, other users must reach the containers' files.
         self.socket = self.folder / "docker.sock"
         self.switch, self.hostname = switch, f"node{number}"
         self.name, self.address = f"{switch}-{number}", f"{NETWORK}.{number}"
@@ -88,8 +93,12 @@ class OwnEngine:
 
     def start(self):
         dockerd = Path(os.environ.get("TEST_DOCKERD") or shutil.which("dockerd"))
-        (self.folder / "daemon.json").write_text("{}")
+        (self.folder / "daemon.json").write_text(json.dumps(self.configuration))
         own_machine = f"hostname {self.hostname}; mount -t tmpfs run /run; ln -s {self.socket} /run"
+        if "userns-remap" in self.configuration:
+            (self.folder / "ranges").write_text("nobody:500000:65536\nnogroup:500000:65536\n")
+            for file in ("/etc/subuid", "/etc/subgid"):
+                own_machine += f"; mount --bind {self.folder}/ranges {file}"
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 [

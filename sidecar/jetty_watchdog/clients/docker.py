@@ -9,6 +9,7 @@ import docker.errors
 import requests
 import urllib3
 
+from jetty_watchdog.clients import engine_checks
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
 
@@ -60,10 +61,7 @@ def _check_socket() -> None:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(str(SOCKET))
     except PermissionError as error:
-        raise SetupError(
-            f"No permission to use the Docker socket {SOCKET}. Run the sidecar as root, or give "
-            "it the socket's group with `group_add`."
-        ) from error
+        raise SetupError(engine_checks.explain_denial(SOCKET)) from error
     except OSError as error:
         raise SetupError(
             f"No Docker engine answers at {SOCKET}. Set DOCKER_SOCKET to the path of the engine's "

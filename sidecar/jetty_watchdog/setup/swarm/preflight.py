@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from docker.types import DriverConfig, Mount
 from loguru import logger
 
-from jetty_watchdog.clients.docker import Docker
+from jetty_watchdog.clients.docker import SOCKET, Docker
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.setup.swarm import jobs, stack_file
 from jetty_watchdog.setup.swarm.stack_file import SEE
 
-HAS_DATA_DIRS = 3  # An exit status.
+HAS_DATA_DIRS, SOCKET_DENIED = 3, 4  # Exit statuses.
+OPEN_SOCKET = (
+    f"python -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"{SOCKET}\")' 2>&1"
+    f" | grep -q PermissionError && exit {SOCKET_DENIED} || exit 0"
+)
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ class Survey:
             return False
         binds = [Mount(m["target"], m["source"], "bind", True) for m in stack_file.binds(service)]
         script = f"test ! -d /opt/release/seeds || exit {HAS_DATA_DIRS}"
+        if name == "sidecar":
+            script = OPEN_SOCKET
         outcomes = self._run(name, script, binds, on=self._home if stays else None)
         has_a_shell = name in stack_file.spread(self.model)
         has_data_dirs = False
@@ -159,6 +165,11 @@ class Survey:
 
 def _problem(service: str, image: str, status: Json) -> str:
     said = status["Err"]
+    if status.get("ContainerStatus", {}).get("ExitCode") == SOCKET_DENIED:
+        return (
+            "denies the sidecar its Docker socket. Swarm can exempt no service from SELinux or "
+            "userns-remap, so run that engine without them."
+        )
     if status["State"] == "failed":
         return f"cannot run {image}: {said}. Build it for that node's platform."
     if "bind source" in said:
