@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from harness.tools import podman_socket
+
 
 def errors(log):
     assert "Traceback" not in log
@@ -80,3 +82,13 @@ def test_a_docker_socket_that_cannot_be_used(new_stack, tmp_path, fault):
 
     [line] = errors(stack.log())
     assert re.fullmatch(message, line)
+
+
+@pytest.mark.slow
+def test_podman_is_refused(new_stack):
+    with podman_socket() as socket:
+        stack = new_stack(DOCKER_SOCKET=socket)
+        assert stack.compose("up", "-d", "--wait", "sidecar", check=False).returncode != 0
+        stack.compose("stop", "sidecar")  # Or its restart would put a folder in the socket's place.
+    [line] = errors(stack.log())
+    assert re.fullmatch("This engine is Podman, .* Run the project on Docker Engine, .*", line)

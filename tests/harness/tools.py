@@ -1,7 +1,9 @@
-"""Prometheus's promtool and a browser, each in a container: the host needs neither."""
+"""Prometheus's promtool, a browser and Podman, each from an image: the host needs none."""
 
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
@@ -37,3 +39,23 @@ def browser_page():
             yield browser.new_page(viewport={"width": 1120, "height": 760})
     finally:
         run("docker", "rm", "--force", container.strip())
+
+
+@contextmanager
+def podman_socket():
+    """An engine needs more than a container may do, so it runs on the image's files."""
+    with tempfile.TemporaryDirectory() as root:
+        container = run("docker", "create", _image("podman"), "true").stdout.strip()
+        run("sh", "-c", f"docker export {container} | tar -xC {root}; docker rm {container}")
+        script = (
+            "mount -t proc proc proc; mount --rbind /sys sys; mount --rbind /dev dev;"
+            "exec chroot . podman --storage-driver=vfs system service --time=0 unix:///podman.sock"
+        )
+        apart = "unshare", "--mount", "--net", "--pid", "--fork", "--kill-child"
+        engine = subprocess.Popen([*apart, "sh", "-ec", script], cwd=root, stdout=subprocess.PIPE)
+        try:
+            wait_for((socket := Path(root, "podman.sock")).exists)
+            yield socket
+        finally:
+            engine.kill()
+            engine.communicate()  # Podman ends after unshare, and only then closes the pipe.

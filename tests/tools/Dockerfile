@@ -7,3 +7,6 @@ RUN apt-get update && apt-get install -y --no-install-recommends chromium fonts-
 USER nobody
 ENV HOME=/tmp
 ENTRYPOINT ["chromium", "--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"]
+
+FROM debian:trixie-slim AS podman
+RUN apt-get update && apt-get install -y --no-install-recommends podman

@@ -25,6 +25,7 @@ class Docker:
         self._version = "auto"  # A sidecar is restarted with its engine, so one answer lasts.
         _check_socket()
         try:
+            engine_checks.refuse_unsafe(self.api.version())
             self.own_container = self.inspect(socket.gethostname())
         except ERRORS as error:
             raise SetupError(

@@ -6,8 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jetty_watchdog.common import hints
+from jetty_watchdog.common.errors import SetupError
+from jetty_watchdog.common.types import Json
 
 UNMAPPED = 65534  # How an owner from outside a user namespace appears in it.
+
+
+def refuse_unsafe(version: Json) -> None:
+    """Podman lists HOSTNAME among a container's settings, and its kill events name no signal."""
+    if any("Podman" in part["Name"] for part in version.get("Components", ())):
+        raise SetupError(
+            "This engine is Podman, on which a new worker would take its predecessor's identity. "
+            "Run the project on Docker Engine, and set DOCKER_SOCKET to that engine's socket."
+        )
 
 
 @dataclass(frozen=True)
