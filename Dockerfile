@@ -1,12 +1,12 @@
 # The sidecar.
 FROM debian:trixie-slim AS python
 RUN apt-get update \
- && apt-get install -y --no-install-recommends python3 \
+ && apt-get install -y --no-install-recommends ca-certificates python3 \
  && rm -rf /var/lib/apt/lists/*
 
 FROM python AS build
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates python3-venv \
+ && apt-get install -y --no-install-recommends python3-venv \
  && rm -rf /var/lib/apt/lists/*
 COPY requirements.txt /src/
 RUN python3 -m venv /opt/watchdog \

@@ -11,6 +11,7 @@ from jetty_watchdog.common.errors import SetupError
 Address = dict[str, str]  # In libpq's keywords.
 
 SHARED_WITH_JDBC = ("sslmode", "sslrootcert")
+CA_STORE = "/etc/ssl/certs/ca-certificates.crt"  # In the images of the sidecar and the workers.
 
 
 def address(url: str, own_password: str) -> Address:
@@ -29,7 +30,17 @@ def address(url: str, own_password: str) -> Address:
     host, port = parts.get("host", "/"), parts.get("port", "5432")
     if set(host) & set("/,@") or not port.isdigit() or not parts.keys() >= {"user", "dbname"}:
         raise refusal
-    return parts
+    return _with_ca_store(parts) if parts.get("sslrootcert") == "system" else parts
+
+
+def _with_ca_store(address: Address) -> Address:
+    """pgjdbc takes `system` for a file's name, and psycopg2's own OpenSSL looks elsewhere."""
+    if address.get("sslmode", "verify-full") != "verify-full":
+        raise SetupError(
+            "In DATABASE_URL, sslrootcert=system trusts anyone's public certificate unless the "
+            "host name is checked. Set sslmode=verify-full."
+        )
+    return address | {"sslmode": "verify-full", "sslrootcert": CA_STORE}
 
 
 def for_libpq(address: Address, login: Login | None = None) -> str:

@@ -23,3 +23,11 @@ def test_a_bad_database_url_is_refused_without_being_repeated(url):
     with pytest.raises(SetupError, match="DATABASE_URL is not understood") as refusal:
         database.address(url, "")
     assert "HUSH" not in str(refusal.value)
+
+
+def test_the_system_s_ca_store_is_used_only_with_a_check_of_the_host_name():
+    url = "postgres://ada@pg/db?sslrootcert=system"
+    assert "sslmode=verify-full" in database.for_libpq(database.address(url, ""))
+    assert "sslmode=verify-full" in database.for_jdbc(database.address(url, ""))
+    with pytest.raises(SetupError, match="Set sslmode=verify-full"):
+        database.address(f"{url}&sslmode=require", "")
