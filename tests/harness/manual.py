@@ -5,3 +5,4 @@ import re
 from harness.stack import ROOT
 
 BACKUP, RESTORE = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text())[:2]
+RESTORE = RESTORE.replace("scripts/", f"{ROOT}/scripts/")  # Each test has a folder of its own.
