@@ -63,7 +63,7 @@ def test_replace_pause_resume_and_the_quarantine(stack):
 
 
 def test_doctor_names_what_is_wrong_and_the_fix(stack):
-    assert [each["ok"] for each in stack.ask("doctor")] == [True] * 7
+    assert [each["ok"] for each in stack.ask("doctor")] == [True] * 8
     victim, name = min(stack.workers().items())
     stack.docker.pause(victim)
     stack.docker.stop(stack.name("db"))

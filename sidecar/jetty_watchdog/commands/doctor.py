@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 from jetty_watchdog.clients import docker
 from jetty_watchdog.clients.mod_jk import Balancer, BalancerError
+from jetty_watchdog.commands import host_checks
 from jetty_watchdog.commands.output import Exit, say, say_json, say_table
 from jetty_watchdog.common import hints, rpc
 from jetty_watchdog.common.config import Pool, Site
@@ -25,7 +26,7 @@ class Finding:
 
 
 def doctor(as_json: bool) -> Exit:
-    """Check the sidecar, the Docker socket, the database, the balancer and each worker."""
+    """Check the sidecar, the socket, the host, the database, the balancer and each worker."""
     findings = list(_examine(Site.read()))
     if as_json:
         say_json([{**asdict(each), "ok": not each.fix} for each in findings])
@@ -57,6 +58,7 @@ def _examine(site: Site) -> Iterator[Finding]:
         yield Finding("socket", "Docker answers")
         if not listing.apaches:
             yield Finding("balancer", "no Apache is running", hints.start("apache"))
+        yield from (Finding("host", *each) for each in host_checks.examine(site.pools))
     except (SetupError, *docker.ERRORS) as error:
         yield Finding("socket", str(error), f"check DOCKER_SOCKET, then: {hints.up()}")
 
