@@ -22,7 +22,7 @@ test-full: test
 	$(BIN)/pytest -m long --numprocesses 3 --dist worksteal $(ARGS)
 
 test-swarm: python images
-	$(BIN)/pytest tests/e2e/test_swarm.py tests/e2e/test_swarm_nodes.py $(ARGS)
+	$(BIN)/pytest tests/e2e/test_swarm*.py $(ARGS)
 
 test-engines: python docker
 	scripts/engines.py debian13 docker compose build

@@ -145,6 +145,7 @@ services:
       POOL_SIZE: ${POOL_SIZE:-3}
       TRUSTED_PROXIES: ${TRUSTED_PROXIES:-}
       DATABASE_URL: ${DATABASE_URL:-}
+      SWARM_ENCRYPTION: ${SWARM_ENCRYPTION:-}
       LOG_FORMAT: ${LOG_FORMAT:-}
     volumes:
       - apache-secrets:/secrets/apache

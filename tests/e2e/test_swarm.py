@@ -78,6 +78,10 @@ def test_a_stack_replaces_scales_and_updates_with_nothing_lost(new_stack, shop, 
     ] == [stack.name("apache")]
     limits = [services[stack.name(n)]["Spec"]["TaskTemplate"] for n in ("apache", "jetty")]
     assert [each["Resources"]["Limits"]["Pids"] for each in limits] == [10000, 4096]
+    networks = stack.cli("network", "ls", "-q", f"--filter=name={stack.project}").stdout.split()
+    inspected = json.loads(stack.cli("network", "inspect", *networks).stdout)
+    assert ["encrypted" in each["Options"] for each in inspected] == [True] * 5
+    assert len(services[stack.name("sidecar")]["Spec"]["TaskTemplate"]["Networks"]) == 5
     knock = "for p in apache/{8080,8081} sidecar/8007; do (: </dev/tcp/$p) && echo $p; done"
     assert stack.shell(min(stack.workers()), knock, check=False).stdout == "apache/8080\n"
 

@@ -22,12 +22,22 @@ def own_swarm(count=1, images=()):
         yield nodes
 
 
+def can_encrypt(node):
+    """Whether the kernel has the cipher and the protocol of Docker's IPsec."""
+    state = "src", "127.0.0.1", "dst", "127.0.0.2", "proto", "esp", "spi", "1000"
+    xfrm, cipher = ("ip", "-n", node.name, "xfrm", "state"), ("rfc4106(gcm(aes))", "k" * 20, "64")
+    run(*xfrm, "add", *state, "aead", *cipher, check=False)
+    return run(*xfrm, "delete", *state, check=False).returncode == 0
+
+
 class SwarmStack(Stack):
     """Commands and requests go to its `node`."""
 
     def __init__(self, folder, nodes, **settings):
         super().__init__(folder, engine=nodes[0].socket, **settings)
         del self.settings["DOCKER_SOCKET"]  # Each node has its own at the usual path.
+        if len(nodes) > 1 and not can_encrypt(nodes[0]):
+            self.settings.setdefault("SWARM_ENCRYPTION", "off")
         self.nodes = nodes
         self.use(nodes[0])
 

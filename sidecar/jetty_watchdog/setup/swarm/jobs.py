@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import docker
-from docker.types import ContainerSpec, Healthcheck, RestartPolicy, ServiceMode, TaskTemplate
+from docker.types import (
+    ContainerSpec,
+    EndpointSpec,
+    Healthcheck,
+    RestartPolicy,
+    ServiceMode,
+    TaskTemplate,
+)
 
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
@@ -18,14 +25,24 @@ PATIENCE = 600  # A node may have to pull the image.
 
 @contextmanager
 def _started(
-    api: docker.APIClient, image: str, script: str, constraints: Sequence[str], **options: Any
+    api: docker.APIClient,
+    image: str,
+    script: str,
+    constraints: Sequence[str],
+    network: str | None = None,
+    **options: Any,
 ) -> Iterator[str]:
     spec = ContainerSpec(
         image, ["sh", "-c", script], healthcheck=Healthcheck(test=["NONE"]), **options
     )
-    task = TaskTemplate(spec, restart_policy=RestartPolicy("none"), placement=list(constraints))
+    task = TaskTemplate(
+        spec,
+        restart_policy=RestartPolicy("none"),
+        placement=list(constraints),
+        networks=[network] if network else None,
+    )
     name = f"jetty-watchdog-check-{uuid.uuid4().hex[:8]}"
-    api.create_service(task, name, mode=ServiceMode("global"))
+    api.create_service(task, name, mode=ServiceMode("global"), endpoint_spec=EndpointSpec("dnsrr"))
     try:
         yield name
     finally:
@@ -52,11 +69,18 @@ def outcomes(
     return {task["NodeID"]: task["Status"] for task in tasks}
 
 
+@contextmanager
+def running(api: docker.APIClient, image: str, script: str, network: str) -> Iterator[list[Json]]:
+    """Keeps a script running on each node. Gives the tasks, once each has started or failed to."""
+    with _started(api, image, script, [], network, stop_signal="SIGKILL") as service:
+        yield _await(api, service, lambda task: task["Status"]["State"] in ("running", *OVER))
+
+
 def read_secret(api: docker.APIClient, image: str, secret: Json) -> bytes:
     """Docker hands a secret out only to a task, so one runs here for a moment."""
     here = [f"node.id == {api.info()['Swarm']['NodeID']}"]
     mounted = [docker.types.SecretReference(secret["ID"], secret["Spec"]["Name"], "wanted")]
-    options = {"secrets": mounted, "stop_signal": "SIGKILL"}
+    options: Json = {"secrets": mounted, "stop_signal": "SIGKILL"}
     with _started(api, image, "sleep 60", here, **options) as service:
         [task] = _await(api, service, lambda task: task["Status"]["State"] in ("running", *OVER))
         if task["Status"]["State"] != "running":

@@ -12,7 +12,8 @@ from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
 from jetty_watchdog.orchestrators.swarm.tasks import STACK_LABEL
 from jetty_watchdog.releases import staging
-from jetty_watchdog.setup.swarm import stack_file
+from jetty_watchdog.setup.swarm import encryption, stack_file
+from jetty_watchdog.setup.swarm.encryption_check import EncryptionCheck
 from jetty_watchdog.setup.swarm.preflight import Nodes, Survey
 from jetty_watchdog.setup.swarm.secrets import Vault
 
@@ -24,7 +25,7 @@ def prepare(model: Json) -> Json:
     if len(model["name"]) > LONGEST_NAME:
         raise SetupError(f"Choose a STACK of at most {LONGEST_NAME} characters.")
     try:
-        return _Preparation(model).run()
+        return _Preparation(encryption.apply(model)).run()
     except ERRORS as error:
         raise SetupError(f"Docker has refused a step: {error}") from error
 
@@ -62,6 +63,7 @@ class _Preparation:
         api, nodes = self._docker.api, self._nodes
         stack_file.check(self._model, len(nodes.all))
         Survey(self._docker, self._model, nodes, self._images).check()
+        EncryptionCheck(api, nodes, self._own_image).run(self._model)
         if len(nodes.all) > 1 and nodes.managers < 3:
             logger.warning(
                 "With fewer than three managers that take tasks, no sidecar may be left to act "
