@@ -12,7 +12,7 @@ swarm-up: images
 	scripts/swarm-up.sh $(STACK)
 
 images: docker
-	docker compose build
+	scripts/build.sh
 
 test: lint images
 	$(BIN)/pytest -m 'not slow and not long and not nodes' $(ARGS)
@@ -47,7 +47,7 @@ lint: python
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/shellcheck .ci/run deploy */*.sh
+	$(BIN)/shellcheck .ci/run deploy upgrade */*.sh
 
 lock:
 	$(LOCK) pyproject.toml -o requirements.txt

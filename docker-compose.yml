@@ -60,7 +60,7 @@ services:
     deploy:
       replicas: ${POOL_SIZE:-3}
     environment:
-      WEBAPPS: ${WEBAPPS:-}
+      WEBAPPS: ${WEBAPPS:-} # init reads this and DATA_DIRS. Here they make `up` recreate the workers.
       REQUEST_TIME_LIMIT: ${REQUEST_TIME_LIMIT:-}
       QUARANTINE: ${QUARANTINE:-}
       TIME_LIMITS: ${TIME_LIMITS:-}

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import records, recovery, sidecar, starts, swarm, throughput
+from bench import records, recovery, sidecar, starts, swarm, throughput, upgrade
 from bench.rig import Rig
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "sidecar": sidecar.run,
     "records": records.run,
     "swarm": swarm.run,
+    "upgrade": upgrade.run,
 }
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)

@@ -3,6 +3,7 @@
 services:
   blog:
     extends: {file: docker-compose.yml, service: jetty}
+    build: !reset null # jetty builds the image.
     deploy: {replicas: 2}
     environment:
       REQUEST_TIME_LIMIT: 5s

@@ -4,6 +4,7 @@
 services:
   jobs:
     extends: {file: docker-compose.yml, service: jetty}
+    build: !reset null # jetty builds the image.
     deploy:
       replicas: 1
       update_config: {order: stop-first} # On Swarm.

@@ -3,6 +3,10 @@
 set -eu
 export COMPOSE_PROJECT_NAME="${1:?Name the stack, as in: make swarm-up STACK=shop}"
 
+docker compose config --help | grep -q -- --environment || {
+    echo "swarm-up needs Docker Compose 2.27.2 or later, and this is $(docker compose version --short). Nothing was changed." >&2
+    exit 1
+}
 typed=$(docker compose config --environment)
 setting() { printf '%s\n' "$typed" | sed -n "s/^$1=//p" | grep . || echo "$2"; }
 

@@ -183,7 +183,7 @@ def test_the_demo_gives_way_to_an_application_and_comes_back(new_stack, shop):
 
     def serves_the_demo():
         [worker] = stack.ask("status")["pools"][0]["workers"]
-        assert ("/loop" in stack.request("/").text) == (worker["version"] == "demo")
+        assert ("jetty-watchdog" in stack.request("/").text) == (worker["version"] == "demo")
         return worker["version"] == "demo"
 
     stack.settings["WEBAPPS"] = shop

@@ -57,8 +57,8 @@ def test_an_overrun_on_a_worker_that_scale_is_draining_is_counted(stack, sidecar
     with ThreadPoolExecutor() as threads, stack.drip(victim, count=8, ms=1000) as runaway:
         # This one keeps the worker there until after the other's overrun.
         with stack.connect() as bystander:
-            headers = {"Cookie": f"JSESSIONID=x.{victim}", "Content-Length": "1"}
-            bystander.request("POST", "/do/work", headers=headers)
+            headers = {"Cookie": f"JSESSIONID=x.{victim}", "Content-Length": "200001"}
+            bystander.request("POST", "/do/work", bytes(200_000), headers)
             scaling = threads.submit(stack.compose, "scale", "--no-deps", "jetty=2")
             incident(stack, victim, "id")
             wait_for(lambda: b"Draining" in stack.docker.logs(victim))

@@ -7,6 +7,7 @@ import pytest
 
 from harness.load import Load
 from harness.stack import LEDGER
+from harness.stamped import StampedImages
 from harness.swarm import SwarmStack, own_swarm
 from harness.visitor import Visitor
 from harness.waiting import wait_for
@@ -116,6 +117,31 @@ def test_crashes_a_freeze_and_a_bad_update_are_explained(new_stack, shop, tmp_pa
     stack.wait_for_log("cannot start, and Docker keeps trying: The application failed to start")
     assert stack.wait_until_whole(2) == old
     assert versions(stack, 2) == {"one"}
+
+
+@slow
+def test_tasks_get_successors_and_a_rollback_works_after_rebuilds(new_stack, shop, tmp_path):
+    stack = new_stack(WEBAPPS=shop, POOL_SIZE=1)
+    images = StampedImages(stack, tmp_path / "images", jetty="jetty")
+
+    def next_worker(*without):
+        [worker] = stack.wait_until_whole(1, without=without)
+        return worker
+
+    first = images.build("one")
+    stack.up()
+    wait_for(lambda: "kept" in stack.cli("inspect", "--format={{.RepoTags}}", first).stdout)
+    images.build("two")
+    stack.replace(worker := next_worker())
+    assert images.of(worker := next_worker(worker)) == {"one"}
+
+    stack.up()
+    assert images.of(worker := next_worker(worker)) == {"two"}
+    images.build("three")
+    state = "--format={{.UpdateStatus.State}}"
+    wait_for(lambda: stack.service("inspect", state, stack.name("jetty")) == "completed\n")
+    stack.service("rollback", "--detach", stack.name("jetty"))
+    assert images.of(next_worker(worker)) == {"one"}
 
 
 @slow

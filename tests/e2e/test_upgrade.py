@@ -1,12 +1,14 @@
-"""Release 0.2.0 upgrades whole, by the steps of docs/backup.md."""
+"""An upgrade is a deploy, and release 0.2.0 upgrades whole, by the steps of docs/backup.md."""
 
 import shutil
 
 import pytest
 
 from harness import released
+from harness.load import Load
 from harness.manual import BACKUP, RESTORE
 from harness.stack import ROOT, run
+from harness.stamped import StampedImages
 from harness.visitor import Visitor
 from harness.waiting import wait_for
 from harness.wars import put_version, versions
@@ -62,7 +64,19 @@ def assert_an_overrun_is_replaced_and_counted(stack):
     wait_for(lambda: stack.sql("select incidents, recoveries, latest from causes") == "2|2|2")
 
 
-def test_an_upgrade_keeps_incidents_logins_files_and_both_releases(old_stack, shop):
+def by_the_script(stack):
+    (stack.settings["WEBAPPS"] / "ROOT.war").write_bytes(b"half a WAR")
+    stack.upgrade()
+
+
+def by_compose_alone(stack):
+    stack.up()
+
+
+@pytest.mark.parametrize(
+    "upgrade", [by_the_script, pytest.param(by_compose_alone, marks=pytest.mark.slow)]
+)
+def test_an_upgrade_keeps_incidents_logins_files_and_both_releases(old_stack, shop, upgrade):
     stack, folder = old_stack, old_stack.settings["WEBAPPS"]
     stack.up()
     incidents = make_history(stack)
@@ -76,7 +90,7 @@ def test_an_upgrade_keeps_incidents_logins_files_and_both_releases(old_stack, sh
 
     run("sh", "-ec", BACKUP, **stack.options)
     stack.pull()
-    stack.up()
+    upgrade(stack)
 
     assert not [each for each in stack.containers() if released.IMAGES in each["Image"]]
     assert versions(stack, 1) == {"two"}
@@ -109,3 +123,54 @@ def test_a_backup_from_the_release_is_restored_into_this_version(old_stack):
     visitor.text("/cart/add?item=tea")
     assert_an_overrun_is_replaced_and_counted(stack)
     assert visitor.text("/cart/show") == "null [tea]"
+
+
+@pytest.mark.slow
+def test_an_upgrade_loses_no_request_and_one_that_fails_leaves_the_old_workers(
+    new_stack, shop, tmp_path
+):
+    folder = put_version(shop, tmp_path / "webapps", "one")
+    put_version(shop, folder, "blog", name="blog.war")
+    stack = new_stack(WEBAPPS=folder, POOL_SIZE=1, examples=["blog.yml"])
+    parts = {"jetty": "jetty", "blog": "jetty", "db": "db", "sidecar": "sidecar", "init": "sidecar"}
+    images = StampedImages(stack, tmp_path / "images", **parts)
+    images.build("old")
+    stack.up()
+    stack.compose("scale", "jetty=2")
+    apache = stack.docker.inspect_container(stack.name("apache"))["State"]["StartedAt"]
+    before = stack.wait_until_whole(2)
+    visitor = Visitor(stack)
+    visitor.text("/cart/add?item=tea")
+    put_version(shop, folder, "two", broken=True)
+    images.stamp("new")
+
+    with Load(stack):
+        stack.on_data("touch fail-to-start")
+        failed = stack.upgrade(check=False)
+        assert failed.returncode == 1
+        assert (
+            "the ledger is missing" in failed.stdout and "keep their old version" in failed.stdout
+        )
+        assert stack.workers() == before
+        stack.on_data("rm fail-to-start")
+        stack.replace(min(before))
+        assert images.of(*stack.workers()) == {"old"}
+
+        stack.upgrade()
+    assert versions(stack, 2) == {"one"}
+    assert visitor.text("/cart/show") == "null [tea]"
+    workers = [*stack.workers(), *stack.workers("blog")]
+    assert images.of(*workers, stack.name("db"), stack.name("sidecar")) == {"new"}
+    assert stack.docker.inspect_container(stack.name("apache"))["State"]["StartedAt"] == apache
+
+    upgraded = {each["Id"] for each in stack.containers()}
+    stack.compose("up", "-d", "--wait", "--scale", "jetty=2")
+    assert {each["Id"] for each in stack.containers()} == upgraded
+    images.remove()
+
+
+def test_a_stack_that_does_not_run_is_not_upgraded(new_stack):
+    stack = new_stack()
+    refused = stack.upgrade(check=False)
+    assert (refused.returncode, stack.containers()) == (1, [])
+    assert "Run: docker compose up" in refused.stdout

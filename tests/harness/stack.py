@@ -103,6 +103,9 @@ class Stack:
     def deploy(self, *arguments, check=True):
         return run(ROOT / "deploy", *arguments, check=check, timeout=300, **self.options)
 
+    def upgrade(self, check=True):
+        return run(ROOT / "upgrade", check=check, timeout=500, **self.options)
+
     def watchdog(self, *arguments, check=True):
         return self.cli("exec", self.name("sidecar"), "jetty-watchdog", *arguments, check=check)
 

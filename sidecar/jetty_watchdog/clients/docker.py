@@ -47,6 +47,11 @@ class Docker:
     def inspect(self, container: str) -> Json:
         return dict(self.api.inspect_container(container))
 
+    def oldest_by(self, key: str, labels: list[str]) -> dict[str, str]:
+        """Of the running containers with these labels, one id for each value of the label `key`."""
+        newest_first = self.api.containers(filters={"label": labels, "status": "running"})
+        return {each["Labels"].get(key, ""): each["Id"] for each in newest_first}
+
     def last_lines(self, container: str) -> str:
         """Never fails: nothing may wait for evidence, and some log drivers have none to give."""
         try:

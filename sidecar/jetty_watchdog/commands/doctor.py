@@ -54,11 +54,13 @@ def _examine(site: Site) -> Iterator[Finding]:
 
     listing = Listing()
     try:
-        listing = find_orchestrator(wake=lambda: None).list_workers(site.pools)
+        orchestrator = find_orchestrator(wake=lambda: None)
+        listing = orchestrator.list_workers(site.pools)
         yield Finding("socket", "Docker answers")
         if not listing.apaches:
             yield Finding("balancer", "no Apache is running", hints.start("apache"))
-        yield from (Finding("host", *each) for each in host_checks.examine(site.pools))
+        results = host_checks.examine(site.pools, orchestrator.local_services())
+        yield from (Finding("host", *each) for each in results)
     except (SetupError, *docker.ERRORS) as error:
         yield Finding("socket", str(error), f"check DOCKER_SOCKET, then: {hints.up()}")
 

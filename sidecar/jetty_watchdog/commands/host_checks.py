@@ -1,27 +1,25 @@
 """`doctor`'s look at this engine, and at the limits that it has given the project's containers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from jetty_watchdog.clients.docker import ERRORS, Docker
 from jetty_watchdog.common import hints
 from jetty_watchdog.common.config import Pool
 from jetty_watchdog.common.types import Json
-from jetty_watchdog.orchestrators.swarm.tasks import SERVICE_LABEL, STACK_LABEL
 
 Result = tuple[str, str | None]  # What was found, and the fix unless all is well.
 
-PROJECT_LABEL = "com.docker.compose.project"
 APACHE_DESCRIPTORS = 4096
 APACHE_THREADS = 2400  # Two of its processes, as in a reload.
 COUNT_ARCHIVES = "cat /proc/[0-9]*/maps 2>/dev/null | grep -c '/opt/watchdog/.*[.]jsa'"
 
 
-def examine(pools: Collection[Pool]) -> Iterator[Result]:
+def examine(pools: Collection[Pool], services: Mapping[str, str]) -> Iterator[Result]:
     docker = Docker()
     engine = docker.api.info()
     yield _examine_engine(engine)
-    for service, container in _one_of_each_service(docker).items():
+    for service, container in services.items():
         with suppress(*ERRORS):  # It may have ended since, which other checks report.
             if service == "apache":
                 yield from _examine_apache(docker, container)
@@ -38,23 +36,6 @@ def _examine_engine(engine: Json) -> Result:
         m for m in ("rootless", "selinux", "userns") if f"name={m}" in engine["SecurityOptions"]
     ]
     return ", ".join([name, *modes]), None
-
-
-def _one_of_each_service(docker: Docker) -> dict[str, str]:
-    """Of those that run on this engine. A sidecar that was started by hand has no project label."""
-    project, service = (
-        (STACK_LABEL, SERVICE_LABEL)
-        if hints.stack()
-        else (PROJECT_LABEL, "com.docker.compose.service")
-    )
-    own = docker.own_container["Config"]["Labels"].get(project, "")
-    listed = docker.api.containers(filters={"label": f"{project}={own}", "status": "running"})
-    # The oldest comes last, and is the least likely to be still starting.
-    return {
-        each["Labels"].get(service, ""): each["Id"]
-        for each in listed
-        if each["Labels"].get("com.docker.compose.oneoff") != "True"
-    }
 
 
 def _examine_apache(docker: Docker, container: str) -> Iterator[Result]:

@@ -1,4 +1,4 @@
-"""The commands that Compose, an image's build and ./deploy run."""
+"""The commands that Compose, an image's build, ./deploy and ./upgrade run."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from loguru import logger
 
-from jetty_watchdog.commands.output import Exit
+from jetty_watchdog.commands.output import Exit, say
 from jetty_watchdog.common import log, rpc
 from jetty_watchdog.common.config import Site
 from jetty_watchdog.daemon.loop import Sidecar
@@ -58,10 +58,15 @@ def swarm() -> None:
     json.dump(up.prepare(json.load(sys.stdin)), sys.stdout)
 
 
-def stage(pool: str) -> None:
+def pools() -> None:
+    """For ./upgrade: print the name of each pool."""
+    say(*(pool.name for pool in Site.read().pools))
+
+
+def stage(pool: str, keep_release: bool) -> None:
     """The first half of ./deploy: take the next release from WEBAPPS."""
     site = Site.read(volumes.FOLDER / "sidecar")
-    staging.stage(site.pool(pool), site)
+    staging.stage(site.pool(pool), site, keep_release)
 
 
 def deploy(pool: str, check: bool, cancel: bool) -> Exit | None:

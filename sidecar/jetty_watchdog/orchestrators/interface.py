@@ -46,6 +46,9 @@ class Orchestrator(Protocol):
 
     def list_workers(self, pools: Sequence[Pool]) -> Listing: ...
 
+    def local_services(self) -> dict[str, str]:
+        """By service, the id of its oldest container that runs on this engine."""
+
     def take_exits(self, pool: str) -> list[WorkerExit]: ...
 
     def carry_out(self, action: WorkerAction) -> None:

@@ -58,6 +58,7 @@ class Container:
     state: str  # Docker's, or "scheduled" while it has no process yet.
     address: str | None = None
     pool: str = MAIN_POOL
+    image: str = ""  # Its id.
     volumes: frozenset[tuple[str, str]] = frozenset()  # Those that no two pools may share, by path.
     fault: str | None = None  # Why the orchestrator cannot start or end it.
     replaces: str | None = None  # The id of the container that it was cloned from.

@@ -3,7 +3,7 @@
 /releases/ID/                 a release: see unpacking.py
 /releases/POOL/current        a link to the release that a starting worker takes
 /releases/POOL/previous       the one before it, and previous.json, the container that ran it
-/releases/POOL/next           the one that the next deploy tries
+/releases/POOL/next           the one that the next deploy tries, or `current` if it keeps that
 /releases/POOL/workers/NAME   for a deploy's worker: its release while on trial, and then `current`
 /releases/POOL/rollout.json   the deploy that is under way
 /releases/POOL/pauses/        by container or by name, the seconds to wait before a start
@@ -17,13 +17,14 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from jetty_watchdog.common.config import Pool
 from jetty_watchdog.common.files import write_whole
+from jetty_watchdog.common.types import Json
 
 RELEASES = Path("/releases")
 DEMO = "/opt/demo"  # The release that is in every worker's image.
@@ -38,9 +39,10 @@ class DeployRecord:
     new: tuple[str, ...]
     release: str
     previous: str
-    previous_container: str
+    previous_container: str | None
     network: str  # Its id, which tells whether there has been a `down` since.
     accepted: bool = False
+    restart_policy: Json = field(default_factory=lambda: {"Name": "unless-stopped"})
 
 
 class ReleaseLinks:
@@ -76,6 +78,18 @@ class ReleaseLinks:
         path = self.folder / "previous.json"
         return path.read_text() if path.exists() else None
 
+    def stage(self, release: str | None) -> None:
+        """None keeps the current one."""
+        self.point("next", release or self._current)
+
+    def staged(self) -> str | None:
+        return None if self.release("next") == self._current else self.release("next")
+
+    @property
+    def _current(self) -> str:
+        """In place of a release: whichever is the current one at the time."""
+        return f"{self.folder.name}/current"
+
     def begin_trial(self, worker: str, release: str) -> str:
         """Returns the worker's own link, as its variable RELEASE takes it."""
         self.point(f"workers/{worker}", release)
@@ -83,10 +97,9 @@ class ReleaseLinks:
 
     def end_trials(self) -> None:
         (self.folder / "next").unlink(missing_ok=True)
-        current = f"{self.folder.name}/current"
         for link in (f"workers/{each.name}" for each in self.folder.glob("workers/*")):
-            if self.release(link) != current:
-                self.point(link, current)
+            if self.release(link) != self._current:
+                self.point(link, self._current)
 
     def deploy_record(self) -> DeployRecord | None:
         path = self.folder / "rollout.json"

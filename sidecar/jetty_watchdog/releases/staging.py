@@ -63,9 +63,10 @@ def take_if_changed(site: Site) -> dict[str, str]:
         return {pool.name: ReleaseLinks(pool).release("current") for pool in site.pools}
 
 
-def stage(pool: Pool, site: Site) -> None:
+def stage(pool: Pool, site: Site, keep_release: bool) -> None:
     with _taking():
-        ReleaseLinks(pool).point("next", _take(pool, site))
+        own = ReleaseLinks(pool)
+        own.stage(None if keep_release else _take(pool, site))
 
 
 def bake(out: Path) -> None:

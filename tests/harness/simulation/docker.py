@@ -145,6 +145,7 @@ class Docker:
             {
                 "Id": box.id,
                 "Names": [f"/{box.docker_name}"],
+                "ImageID": "jetty",
                 "State": box.state,
                 "Labels": box.labels,
                 "Mounts": (),

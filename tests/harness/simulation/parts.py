@@ -102,6 +102,9 @@ class Links:
     def is_staged(self):
         return "next" in self.targets
 
+    def staged(self):
+        return self.targets["next"]
+
     def begin_trial(self, worker, release):
         self.targets[worker] = release
         return worker

@@ -58,6 +58,11 @@ class ComposeDeployer:
         only_created = container.state == "created" and container.replaces is None
         return only_created and not self._is_under_way and self._links.is_staged
 
+    def previous_image(self) -> str | None:
+        """The one that a rollback needs."""
+        container = self._links.previous_container()
+        return str(json.loads(container)["Image"]) if container else None
+
     def check(self) -> None:
         self._refuse_if_under_way()
         self._live(self._workers())
@@ -71,13 +76,17 @@ class ComposeDeployer:
             stem = re.sub(r"\d+$", "", live[0].name)
             free = (name for name in (f"{stem}{n}" for n in count(1)) if name not in old)
             new = tuple(islice(free, len({worker.name for worker in live})))
+            current, previous = self._links.release("current"), self._links.release("previous")
+            # A deploy that keeps the release also keeps the one to go back to.
+            serving = json.dumps(self._engine.inspect(live[0].id))
             self._record = DeployRecord(
                 old,
                 new,
-                release,
-                previous=self._links.release("current"),
-                previous_container=json.dumps(self._engine.inspect(live[0].id)),
+                release or current,
+                previous=current if release else previous,
+                previous_container=serving if release else self._links.previous_container(),
                 network=self._engine.network_id,
+                restart_policy=self._template["HostConfig"]["RestartPolicy"],
             )
             self._links.save_deploy_record(self._record)
             self.rollout = Rollout(old, new, time.monotonic(), is_rollback=is_rollback)
@@ -104,11 +113,9 @@ class ComposeDeployer:
             return live
         raise SetupError(f"No worker of {self._pool} runs. Run: docker compose up -d")
 
-    def _staged(self) -> tuple[Json, str]:
+    def _staged(self) -> tuple[Json, str | None]:
         if templates := self._remove_templates():
-            return max(templates, key=lambda each: str(each["Created"])), self._links.release(
-                "next"
-            )
+            return max(templates, key=lambda each: str(each["Created"])), self._links.staged()
         raise SetupError("No deploy is prepared. Run ./deploy on the host.")
 
     def _remove_templates(self) -> list[Json]:
@@ -168,10 +175,7 @@ class ComposeDeployer:
             self._change(stage=Stage.ON_TRIAL)
 
     def _accept(self, workers: tuple[Worker, ...]) -> None:
-        for worker in workers:
-            self._engine.set_restart_policy(
-                worker.id, self._template["HostConfig"]["RestartPolicy"]
-            )
+        self._let_docker_restart(workers)
         if any(self._engine.stays_down(worker.id) for worker in workers):
             return  # It has ended since the plan, and the next one will see that.
         accepted = replace(self._record, accepted=True)
@@ -179,6 +183,10 @@ class ComposeDeployer:
         self._record = accepted
         self._change(stage=Stage.ACCEPTED, is_accepted=True)
         self._promote()
+
+    def _let_docker_restart(self, workers: tuple[Worker, ...]) -> None:
+        for worker in workers:
+            self._engine.set_restart_policy(worker.id, self._record.restart_policy)
 
     def _promote(self) -> None:
         record = self._record
@@ -194,9 +202,7 @@ class ComposeDeployer:
         if self.rollout.stage is Stage.ACCEPTED:
             self._promote()  # A sidecar may have died between the record and the links.
         else:
-            policy = json.loads(self._record.previous_container)["HostConfig"]["RestartPolicy"]
-            for worker in step.kept:
-                self._engine.set_restart_policy(worker.id, policy)
+            self._let_docker_restart(step.kept)
         self._links.end_trials()
         self._links.forget_deploy_record()
         failures = filter(None, (self.rollout.failure, step.failure))

@@ -51,6 +51,9 @@ class Engine(Docker):
         workers = (container for container in listed if container.pool in pools)
         return sorted(workers, key=lambda container: (len(container.name), container.name))
 
+    def services(self) -> dict[str, str]:
+        return self.oldest_by(f"{COMPOSE}.service", self._services["label"])
+
     def _container(self, listed: Json) -> Container:
         name = min(listed["Names"] or [""], key=len).removeprefix("/")
         endpoint = listed["NetworkSettings"]["Networks"].get(self._network, {})
@@ -62,6 +65,7 @@ class Engine(Docker):
             marked=name.endswith(MARK),
             replaces=listed["Labels"].get(clone.REPLACES_LABEL),
             pool=listed["Labels"].get(f"{COMPOSE}.service", ""),
+            image=listed["ImageID"],
             volumes=frozenset(
                 (mount["Destination"], mount.get("Name") or mount["Source"])
                 for mount in listed["Mounts"] or ()

@@ -17,6 +17,7 @@ from jetty_watchdog.orchestrators.compose.events import Events
 from jetty_watchdog.orchestrators.compose.replacer import Replacer
 from jetty_watchdog.orchestrators.compose.threads import Threads
 from jetty_watchdog.orchestrators.interface import Listing
+from jetty_watchdog.orchestrators.kept_images import KeptImages
 from jetty_watchdog.pool.actions import Retire, WorkerAction
 from jetty_watchdog.pool.exits import WorkerExit
 from jetty_watchdog.pool.model import Container
@@ -37,6 +38,8 @@ class Project:
         self._threads = threads
         self._links = links
         self._replacer = Replacer(engine, self.events, threads)
+        self._kept_images = KeptImages(engine, self.project)
+        self._needed_images: frozenset[str] = frozenset()
         self._deployers: dict[str, ComposeDeployer] = {}
 
     def stand_by(self) -> None:
@@ -72,7 +75,14 @@ class Project:
                 is_template=deployers[container.pool].is_template(container),
             )
 
-        return Listing([*map(completed, self._engine.workers(deployers))], [APACHE], rollouts)
+        containers = [*map(completed, self._engine.workers(deployers))]
+        # Read last: an image passes from a deploy's old workers to its record of them.
+        previous = filter(None, (deployer.previous_image() for deployer in deployers.values()))
+        self._needed_images = frozenset({*previous, *(each.image for each in containers)})
+        return Listing(containers, [APACHE], rollouts)
+
+    def local_services(self) -> dict[str, str]:
+        return self._engine.services()
 
     def take_exits(self, pool: str) -> list[WorkerExit]:
         return self.events.take_exits(pool)
@@ -93,6 +103,7 @@ class Project:
         if any(worker.ready for worker in snapshot.workers):
             links.mark_started()
         links.set_start_delays({w.id: delays[w.name] for w in snapshot.workers if w.name in delays})
+        self._kept_images.keep_only(self._needed_images)
 
 
 def _lock(descriptor: int) -> bool:

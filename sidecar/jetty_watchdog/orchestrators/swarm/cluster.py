@@ -21,7 +21,14 @@ from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json, Wake
 from jetty_watchdog.orchestrators.interface import Listing
 from jetty_watchdog.orchestrators.swarm import node
-from jetty_watchdog.orchestrators.swarm.tasks import STACK_LABEL, WANTED, Node, Task, acting_sidecar
+from jetty_watchdog.orchestrators.swarm.tasks import (
+    SERVICE_LABEL,
+    STACK_LABEL,
+    WANTED,
+    Node,
+    Task,
+    acting_sidecar,
+)
 from jetty_watchdog.pool.actions import Replace, WorkerAction
 from jetty_watchdog.pool.exits import WorkerExit
 from jetty_watchdog.pool.snapshot import Snapshot
@@ -103,12 +110,15 @@ class Cluster:
 
     def follow(self) -> None:
         before: list[Task] = []
+        images: list[str] = []
         sent: dict[str, Json] = {}
         while True:
             if (tasks := self._list_while_acting()) != before:
-                before = tasks
                 self._wake()
-            news = {"pools": dict(self._saved), "paused": rpc.PAUSED.exists()}
+                with suppress(*ERRORS):  # The next round tries again.
+                    before, images = tasks, self._images()
+            self._node.save({}, images=images)
+            news = {"pools": dict(self._saved), "paused": rpc.PAUSED.exists(), "images": images}
             others = [t for t in tasks if t.service == "sidecar" and t.id != self._own_task]
             sent = {task.id: sent[task.id] for task in others if task.id in sent}
             for task in (task for task in others if task.is_up and sent.get(task.id) != news):
@@ -116,6 +126,13 @@ class Cluster:
                     node.tell(task.control_address, "save", 1, **news)
                     sent[task.id] = news
             time.sleep(POLL)
+
+    def _images(self) -> list[str]:
+        """Those that a new task or a rollback would need, on whichever node."""
+        services = self._docker.api.services({"label": f"{STACK_LABEL}={self.project}"})
+        specs = (each[key] for each in services for key in ("Spec", "PreviousSpec") if key in each)
+        images = {spec["TaskTemplate"]["ContainerSpec"]["Image"] for spec in specs}
+        return sorted(image for image in images if "sha256:" in image)
 
     def list_workers(self, pools: Sequence[Pool]) -> Listing:
         being_ended, names = frozenset(self._being_ended), {pool.name for pool in pools}
@@ -159,6 +176,9 @@ class Cluster:
     def _sidecar_by(self, task: Task) -> str | None:
         sidecars = (each for each in self._tasks if each.service == "sidecar" and each.is_up)
         return next((s.control_address for s in sidecars if s.shares_a_node_with(task)), None)
+
+    def local_services(self) -> dict[str, str]:
+        return self._docker.oldest_by(SERVICE_LABEL, [f"{STACK_LABEL}={self.project}"])
 
     def take_exits(self, pool: str) -> list[WorkerExit]:
         return self._exits.pop(pool, [])

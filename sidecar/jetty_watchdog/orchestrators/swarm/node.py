@@ -3,7 +3,7 @@
 import socket
 import socketserver
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from jetty_watchdog.common.config import SECRETS, Site
 from jetty_watchdog.common.errors import SetupError, UnreachableError
 from jetty_watchdog.common.rpc import Answer
 from jetty_watchdog.common.types import Json
+from jetty_watchdog.orchestrators.kept_images import KeptImages
 from jetty_watchdog.orchestrators.swarm.tasks import SERVICE_LABEL, STACK_LABEL
 from jetty_watchdog.pool.model import Slot
 from jetty_watchdog.releases.links import ReleaseLinks
@@ -66,6 +67,7 @@ class Node:
         self.is_acting = False
         self._docker = docker
         self._stack = stack
+        self._kept_images = KeptImages(docker, stack)
         self._draining: set[str] = set()
 
     def serve(self) -> None:
@@ -101,7 +103,9 @@ class Node:
         Site.read().pool(labels.get(SERVICE_LABEL, ""))
         return inspected
 
-    def save(self, pools: Mapping[str, object], paused: bool = False) -> None:
+    def save(
+        self, pools: Mapping[str, object], paused: bool = False, images: Sequence[str] = ()
+    ) -> None:
         """Volumes are per node, so each has a copy of what starting parts read."""
         for pool in (pool for pool in Site.read().pools if pool.name in pools):
             saved, links = msgspec.convert(pools[pool.name], Saved), ReleaseLinks(pool)
@@ -109,6 +113,8 @@ class Node:
                 mod_jk.save(pool, saved.slots)
             links.create()
             links.set_start_delays(saved.start_delays)
+        if images:
+            self._kept_images.keep_only(frozenset(images))
         if not self.is_acting:
             rpc.PAUSED.touch() if paused else rpc.PAUSED.unlink(missing_ok=True)
 

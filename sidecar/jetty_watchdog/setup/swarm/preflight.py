@@ -47,7 +47,7 @@ class Nodes:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Preflight:
     docker: Docker
     model: Json
     nodes: Nodes
@@ -112,7 +112,10 @@ class Survey:
             if status.get("ContainerStatus", {}).get("ExitCode") == HAS_DATA_DIRS:
                 has_data_dirs = True
             elif status["State"] == "rejected" or (status["State"] == "failed" and has_a_shell):
-                problem = _problem(name, service["image"], status)
+                lacks_a_path = (
+                    binds and self._run(name, "true", [], node)[node]["State"] != "rejected"
+                )
+                problem = _problem(name, service["image"], status, bool(lacks_a_path))
                 raise SetupError(f"{self.nodes.name(node)} {problem} {SEE}")
         return has_data_dirs
 
@@ -163,7 +166,7 @@ class Survey:
                 )
 
 
-def _problem(service: str, image: str, status: Json) -> str:
+def _problem(service: str, image: str, status: Json, lacks_a_path: bool) -> str:
     said = status["Err"]
     if status.get("ContainerStatus", {}).get("ExitCode") == SOCKET_DENIED:
         return (
@@ -172,7 +175,7 @@ def _problem(service: str, image: str, status: Json) -> str:
         )
     if status["State"] == "failed":
         return f"cannot run {image}: {said}. Build it for that node's platform."
-    if "bind source" in said:
+    if lacks_a_path:
         return f"lacks a path that {service} mounts: {said}. Create it there."
     return (
         f"cannot get {image} as it is here: {said}. Bring it there with `docker save`, or push it "

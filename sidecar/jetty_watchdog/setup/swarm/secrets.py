@@ -21,7 +21,7 @@ from jetty_watchdog.setup.swarm import jobs
 LABEL = "jetty-watchdog.stack"  # Not the stack's own label, or `docker stack rm` would take them.
 
 
-class Vault:
+class StackSecrets:
     def __init__(self, api: docker.APIClient, stack: str, image: str) -> None:
         self._api = api
         self._stack = stack

@@ -14,8 +14,8 @@ from jetty_watchdog.orchestrators.swarm.tasks import STACK_LABEL
 from jetty_watchdog.releases import staging
 from jetty_watchdog.setup.swarm import encryption, stack_file
 from jetty_watchdog.setup.swarm.encryption_check import EncryptionCheck
-from jetty_watchdog.setup.swarm.preflight import Nodes, Survey
-from jetty_watchdog.setup.swarm.secrets import Vault
+from jetty_watchdog.setup.swarm.preflight import Nodes, Preflight
+from jetty_watchdog.setup.swarm.secrets import StackSecrets
 
 LONGEST_NAME = 30  # Docker allows 63 characters for a service, and 64 for a secret.
 
@@ -55,14 +55,22 @@ class _Preparation:
         with suppress(docker.errors.NotFound):
             found = self._docker.api.inspect_image(image)
             repository = parse_repository_tag(image)[0]
-            pushed = (each for each in found["RepoDigests"] if each.startswith(f"{repository}@"))
+            digests = (each for each in found["RepoDigests"] if each.startswith(f"{repository}@"))
+            # The containerd store lists each image's own id as a digest, pushed or not.
+            pushed = (d for d in digests if not d.endswith(found["Id"]) or self._is_pushed(d))
             return str(next(pushed, found["Id"]))
         return None
+
+    def _is_pushed(self, digest: str) -> bool:
+        with suppress(*ERRORS):
+            is_built_here = digest.startswith("jetty-watchdog/")
+            return not is_built_here and bool(self._docker.api.inspect_distribution(digest))
+        return False
 
     def run(self) -> Json:
         api, nodes = self._docker.api, self._nodes
         stack_file.check(self._model, len(nodes.all))
-        Survey(self._docker, self._model, nodes, self._images).check()
+        Preflight(self._docker, self._model, nodes, self._images).check()
         EncryptionCheck(api, nodes, self._own_image).run(self._model)
         if len(nodes.all) > 1 and nodes.managers < 3:
             logger.warning(
@@ -74,9 +82,9 @@ class _Preparation:
                 f"Only {len(nodes.ready)} of {len(nodes.all)} nodes take tasks, and get an Apache. "
                 "Run this again when another one does."
             )
-        vault = Vault(api, self._stack, self._own_image)
-        releases = staging.take_if_changed(vault.site) if settings.text("WEBAPPS") else {}
-        secrets = vault.store(api.services({"label": f"{STACK_LABEL}={self._stack}"}))
+        stored = StackSecrets(api, self._stack, self._own_image)
+        releases = staging.take_if_changed(stored.site) if settings.text("WEBAPPS") else {}
+        secrets = stored.store(api.services({"label": f"{STACK_LABEL}={self._stack}"}))
         if not nodes.labelled(label := stack_file.home_label(self._model)):
             own = api.inspect_node(nodes.here)
             labels = own["Spec"]["Labels"] | {label: "home"}
