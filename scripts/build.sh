@@ -19,10 +19,11 @@ done
 docker compose build "$@"
 for each in $before; do
     image=${each%=*} old=${each#*=} new=$(id_of "${each%=*}")
-    if [ "$new" != "$old" ] && [ "$(content_of "$image")" = "$(content_of "$old")" ]; then
+    if [ "$new" != "$old" ]; then
+        # An image that was replaced keeps its second tag, until a sidecar finds that nothing needs it.
+        [ "$(content_of "$image")" = "$(content_of "$old")" ] || continue
         docker tag "$old" "$image"
         docker rmi "$new" >/dev/null 2>&1 || true
     fi
+    docker rmi "$kept.$old" >/dev/null 2>&1 || true
 done
-# Docker refuses this for an image that only containers still have. A sidecar untags it later.
-for each in $before; do docker rmi "$kept.${each#*=}" >/dev/null 2>&1 || true; done

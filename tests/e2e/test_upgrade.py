@@ -148,15 +148,15 @@ def test_an_upgrade_loses_no_request_and_one_that_fails_leaves_the_old_workers(
         stack.on_data("touch fail-to-start")
         failed = stack.upgrade(check=False)
         assert failed.returncode == 1
-        assert (
-            "the ledger is missing" in failed.stdout and "keep their old version" in failed.stdout
-        )
+        assert "the ledger is missing" in failed.stdout and "is not finished" in failed.stdout
         assert stack.workers() == before
         stack.on_data("rm fail-to-start")
         stack.replace(min(before))
         assert images.of(*stack.workers()) == {"old"}
 
+        stack.compose("stop", "dashboard")
         stack.upgrade()
+    assert stack.state(stack.name("dashboard")) == "exited"
     assert versions(stack, 2) == {"one"}
     assert visitor.text("/cart/show") == "null [tea]"
     workers = [*stack.workers(), *stack.workers("blog")]

@@ -78,7 +78,7 @@ def deploy(pool: str, check: bool, cancel: bool) -> Exit | None:
 
 
 def rollback(pool: str) -> Exit:
-    """Change back to the release, image and settings from before the last deploy."""
+    """Change back to the release, image and settings from before the current release."""
     return _follow_deploy(pool, is_rollback=True)
 
 

@@ -61,6 +61,11 @@ class ThreadDump:
     threads: Annotated[tuple[Thread, ...], Meta(max_length=8)]
     dump: Annotated[str, Meta(max_length=110_000)] = ""  # Old incidents lose it.
 
+    def __post_init__(self) -> None:
+        """A share is the difference of two rough counters, so it can overshoot either way."""
+        for share in ("cpu_share", "gc_share"):
+            object.__setattr__(self, share, round(min(max(getattr(self, share), 0), 1), 3))
+
 
 NO_DUMP = ThreadDump(cpu_share=0, gc_share=0, threads=())
 
@@ -101,21 +106,15 @@ def diagnose(
     typical = [sample.stack for sample, its in zip(samples, kinds, strict=True) if its is kind]
     stack, place = typical[-1], stacks.place(typical[-1], packages)
     if dump.gc_share >= THRASHING:
-        share = _percent(dump.gc_share)
-        detail = f"Collecting garbage took {share} of the time. Raise WORKER_MEMORY."
+        detail = f"Collecting garbage took {dump.gc_share:.0%} of the time. Raise WORKER_MEMORY."
         return Diagnosis(Kind.MEMORY, place, stack, (detail,))
     if kind is Kind.LOOP:
         # A loop is in the innermost method that was never seen to return.
         place = stacks.culprit(stacks.shared_part(typical), packages) or place
     details = [f"{len(typical)} of {len(samples)} samples found it so."]
     if dump.threads:
-        details.append(f"Its thread used {_percent(dump.cpu_share)} of a core.")
+        details.append(f"Its thread used {dump.cpu_share:.0%} of a core.")
     return Diagnosis(kind, place, stack, tuple(details))
-
-
-def _percent(share: float) -> str:
-    """A share is the difference of two rough counters, so it can overshoot either way."""
-    return f"{min(max(share, 0), 1):.0%}"
 
 
 def _kind(sample: Sample, was_on_cpu: bool) -> Kind:

@@ -14,7 +14,8 @@ import docker.errors
 from jetty_watchdog.clients.docker import ERRORS, Docker
 from jetty_watchdog.common.log import Outage
 
-REPOSITORY = "jetty-watchdog/kept"  # Its tags are PROJECT.ID. scripts/build.sh adds some too.
+REPOSITORY = "jetty-watchdog/kept"  # Its tags are PROJECT.ID.
+BUILD = "build"  # In place of a project, for the tags of scripts/build.sh.
 OWNER_LABELS = ("com.docker.compose.project", "com.docker.stack.namespace")
 
 
@@ -53,16 +54,15 @@ class KeptImages:
     def _untag_all_but(self, needed: Collection[str]) -> None:
         """Also those of projects that have gone, which have no sidecar to do it."""
         api = self._engine.api
-        names = [name for image in api.images(REPOSITORY) for name in image["RepoTags"] or ()]
         labels = (volume["Labels"] or {} for volume in api.volumes()["Volumes"] or ())
         others = {each.get(key) for each in labels for key in OWNER_LABELS} - {self._project}
-        for repository, _, tag in (name.rpartition(":") for name in names):
-            if (
-                repository == REPOSITORY
-                and tag not in needed
-                and tag.partition(".")[0] not in others
-            ):
-                self._untag(tag)
+        for names in (image["RepoTags"] or () for image in api.images()):
+            tags = [name.partition(":")[2] for name in names if name.startswith(f"{REPOSITORY}:")]
+            # A build that is under way may be about to take the image's other name.
+            owners = others | {BUILD} if len(tags) < len(names) else others
+            for tag in tags:
+                if tag not in needed and tag.partition(".")[0] not in owners:
+                    self._untag(tag)
 
     def _untag(self, tag: str) -> None:
         """With its last tag the image goes, unless a container has it. Then the tag stays too."""

@@ -36,13 +36,14 @@ def plan(snapshot: Snapshot, replaced: Set[str]) -> Iterator[Action]:
 
 
 def _verdict(snapshot: Snapshot, rollout: Rollout) -> Iterator[Action]:
-    """START_LIMIT bounds the wait for a start, since a worker ends itself there."""
+    """A worker that does not start ends itself at START_LIMIT."""
     new = tuple(worker for worker in snapshot.workers if worker.name in rollout.new)
     if objection := next(_objections(snapshot, rollout, new), None):
         yield Reject(objection)
     elif rollout.stage is Stage.ON_TRIAL:
         if all(worker.phase is Phase.READY and not worker.silent for worker in new):
             yield Admit(snapshot.now)
+        yield from (Wait(w, "does not answer. Ctrl-C undoes the deploy.") for w in new if w.silent)
     elif _apache_has_taken_up(snapshot, new):
         yield Accept(new)
     elif snapshot.now - rollout.admitted_at > ROTATION_LIMIT:
@@ -98,10 +99,10 @@ def _retirements(snapshot: Snapshot, rollout: Rollout, replaced: Set[str]) -> It
         # One that is being replaced is left to that, and its successor is retired.
         if not (worker.container.being_retired or worker.container.being_replaced):
             yield Retire(worker)
-    if needed and is_for_now:
+    if needed and is_for_now and not rollout.cancelled:
         yield from (Wait(worker, "serves on until the new workers do") for worker in needed)
     elif not due:
-        yield _finish(outgoing, needed)
+        yield Finish(tuple(outgoing), _shortfall(snapshot, rollout, outgoing, needed))
 
 
 def _still_needed(
@@ -116,7 +117,7 @@ def _still_needed(
     old = [w for w in outgoing if w.member and w in snapshot.in_rotation and not w.silent]
     new = [worker for worker in snapshot.workers if worker.name in rollout.new and worker.member]
     arrived = {worker.name for worker in new if worker in snapshot.serving} - replaced
-    coming = {worker.name for worker in new} - arrived - snapshot.start_delays.keys()
+    coming = {worker.name for worker in new} - arrived - _failing(snapshot, rollout)
     count = min(len(coming), len(old))
     if not snapshot.has_free_slot and any(w.ready and w.name in coming - replaced for w in new):
         count -= 1
@@ -124,10 +125,20 @@ def _still_needed(
     return old[::-1][:count], bool(coming)
 
 
-def _finish(kept: Sequence[Worker], needed: Sequence[Worker]) -> Finish:
-    if not kept:
-        return Finish()
+def _failing(snapshot: Snapshot, rollout: Rollout) -> set[str]:
+    """The new workers that will not serve without the operator's help."""
+    stuck = {worker.name for worker in snapshot.workers if worker.frozen and snapshot.paused}
+    return (stuck | snapshot.start_delays.keys()) & set(rollout.new)
+
+
+def _shortfall(
+    snapshot: Snapshot, rollout: Rollout, kept: Sequence[Worker], needed: Sequence[Worker]
+) -> str | None:
     names = ", ".join(worker.name for worker in kept)
     if needed:
-        return Finish(tuple(kept), f"No new worker serves, so {names} stay. Deploy again.")
-    return Finish(tuple(kept), f"The pool was resized in a deploy, so {names} stay. Deploy again.")
+        return f"The new workers do not all serve, so {names} stay. Deploy again."
+    if kept:
+        return f"The pool was resized in a deploy, so {names} stay. Deploy again."
+    if failing := ", ".join(sorted(_failing(snapshot, rollout))):
+        return f"The new release is in service, but {failing} cannot serve. See the sidecar's log."
+    return None

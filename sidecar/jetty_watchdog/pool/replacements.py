@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jetty_watchdog.evidence.messages import Phase
 from jetty_watchdog.pool.actions import Action, Kill, Replace, StartClone, Wait
 from jetty_watchdog.pool.model import Death, Reason, Worker
+from jetty_watchdog.pool.rollout import Stage
 from jetty_watchdog.pool.snapshot import Snapshot
 from jetty_watchdog.pool.stall import died_waiting
 
@@ -15,11 +16,14 @@ def plan(snapshot: Snapshot) -> Iterator[Action]:
 
 
 def _of_the_dead(snapshot: Snapshot) -> Iterator[Action]:
-    workers = snapshot.workers
+    rollout = snapshot.rollout
+    # A deploy that is not accepted may yet be undone, so the pool must hold without its workers.
+    unproven = rollout.new if rollout and rollout.stage is Stage.ADMITTED else ()
+    outgoing = rollout.outgoing if rollout else ()
+    workers = [worker for worker in snapshot.workers if worker.name not in unproven]
     ids = {worker.id for worker in workers}
-    left_to_a_deploy = snapshot.rollout.not_to_replace if snapshot.rollout else ()
-    most_out = max(1, snapshot.size // 2)
-    serving = {worker.name for worker in snapshot.serving}
+    most_out = max(1, (snapshot.size - len(unproven)) // 2)
+    serving = {worker.name for worker in snapshot.serving if worker.name not in unproven}
     # A silent worker is coming too: it answers again, or it is replaced.
     coming = {w.name for w in workers if w.member and (snapshot.has_free_slot or not w.ready)}
     coming -= serving
@@ -33,9 +37,7 @@ def _of_the_dead(snapshot: Snapshot) -> Iterator[Action]:
         draining = container.being_retired or (container.being_replaced and container.marked)
         if draining and worker.frozen:
             yield Kill(worker)
-        if container.being_replaced or container.state == "removing":
-            continue
-        if worker.name in left_to_a_deploy:
+        if container.being_replaced or container.state == "removing" or worker.name in outgoing:
             continue
         if container.is_unstarted_clone and container.replaces not in ids:
             yield StartClone(worker)

@@ -36,8 +36,3 @@ class Rollout:
     @property
     def outgoing(self) -> tuple[str, ...]:
         return {Stage.ACCEPTED: self.old, Stage.REJECTED: self.new}.get(self.stage, ())
-
-    @property
-    def not_to_replace(self) -> tuple[str, ...]:
-        """A successor would only be retired in its turn, or hide that a new worker has failed."""
-        return self.new if self.stage is Stage.ADMITTED else self.outgoing

@@ -49,7 +49,7 @@ class Snapshot:
 
     @property
     def replicas(self) -> int:
-        """As Compose counts them: the size, and those that are stopped or cannot serve."""
+        """The size, and those that are stopped or cannot serve."""
         return len({worker.name for worker in self.workers if not worker.on_trial})
 
     @cached_property

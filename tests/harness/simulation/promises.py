@@ -71,16 +71,17 @@ class Promises:
         )
         assert not world.paused, "a replacement began in a pause"
         self._check_slot_is_closed(box)
-        on_trial = deploy.new if deploy and not world.links.record.accepted else ()
+        accepted = deploy and world.links.record.accepted
+        on_trial = deploy.new if deploy and not accepted else ()
         others = [other for other in world.boxes if other.name not in (box.name, *on_trial)]
         members = [o for o in others if not isinstance(world.sidecar.busy_with.get(o.name), Retire)]
         out = {o.name for o in members if self._is_out(o)}
-        size = sum(wish == "running" for wish in world.wanted.values()) * (2 if deploy else 1)
+        size = sum(wish == "running" for wish in world.wanted.values()) * (2 if accepted else 1)
         # A worker that the operator is stopping counts until the sidecar has heard from it.
         size += sum(o.state == "running" and o.sigterms > 0 and not o.heard for o in others)
         if box.silence < FROZEN_AFTER:
             assert len(out) + 1 <= max(1, size // 2) or not out, "more than half of the pool is out"
-        if box.id in self.served_before and not any(map(self.serves, world.others(box))):
+        if box.id in self.served_before and not any(map(self.serves, others)):
             waiting_helps = any(self.is_coming(o) or self._is_out(o) for o in members)
             assert not waiting_helps, "the pool emptied itself"
         if not self.is_dead(box):

@@ -47,7 +47,7 @@ def test_the_promises_hold(seeds):
 
 DEAD, WORN = replacements._of_the_dead, replacements._of_the_worn
 BREAKAGES = [
-    (DEAD, "snapshot.size // 2", "snapshot.size - 1", "more than half"),
+    (DEAD, "// 2", "- 1", "more than half"),
     (DEAD, "not serving - own", "False", "emptied itself"),
     (DEAD, " or not worker.member", "", "operator's worker"),
     (DEAD, "drain=not worker.frozen", "drain=False", "could drain was killed"),

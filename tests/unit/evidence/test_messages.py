@@ -70,6 +70,12 @@ def test_what_is_no_message_is_refused(line):
         messages.read(line)
 
 
+def test_a_share_is_between_nothing_and_all():
+    scene = {"cpu_share": 1.07, "gc_share": -0.1, "threads": []}
+    dump = read(REPORT | {"overrun": asdict(LOOP) | {"scene": scene}}).overrun.scene
+    assert (dump.cpu_share, dump.gc_share) == (1, 0)
+
+
 def test_a_nul_goes_and_text_that_only_spells_one_stays():
     assert read(REPORT | {"worn": "a\0b \\u0000 \\\0"}).worn == "a?b \\u0000 \\?"
 

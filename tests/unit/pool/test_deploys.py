@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.values import dead, planned, pool, slot, worker
+from harness.values import dead, planned, pool, replaced, slot, worker
 from jetty_watchdog.pool.deploys import ROTATION_LIMIT
 from jetty_watchdog.pool.rollout import Rollout, Stage
 
@@ -112,5 +112,27 @@ def test_workers_that_the_pool_cannot_spare_stay():
     failing = worker(3, state="restarting"), worker(4, state="restarting")
     delays = {"w3": 1, "w4": 1}
     assert planned(at(Stage.ACCEPTED, worker(2), *failing, start_delays=delays)) == [
-        "finish: No new worker serves, so w2 stay. Deploy again."
+        "finish: The new workers do not all serve, so w2 stay. Deploy again."
     ]
+
+
+def test_the_pool_holds_without_the_new_workers_until_they_are_accepted():
+    assert replaced(at(Stage.ADMITTED, dead(1), dead(2), *NEW)) == ["w1"]
+    assert replaced(at(Stage.ADMITTED, *OLD, dead(3), worker(4))) == []
+
+
+def test_a_new_worker_that_fails_after_it_was_accepted_fails_the_deploy():
+    failure = ["finish: The new release is in service, but w4 cannot serve. See the sidecar's log."]
+    restarting, frozen = worker(4, state="restarting"), worker(4, silence=99)
+    assert planned(at(Stage.ACCEPTED, worker(3), restarting, start_delays={"w4": 1})) == failure
+    assert planned(at(Stage.ACCEPTED, worker(3), frozen, paused=True))[1:] == failure
+
+
+def test_a_wait_for_a_worker_that_is_cut_off_is_shown_and_can_be_ended():
+    cut_off = worker(4, None, silence=2)
+    [wait] = planned(at(Stage.ON_TRIAL, *OLD, worker(3), cut_off))
+    assert wait.startswith("w4 does not answer")
+    workers = worker(2), worker(3), cut_off
+    assert planned(at(Stage.ACCEPTED, *workers)) == ["w2 serves on until the new workers do"]
+    [end] = planned(at(Stage.ACCEPTED, *workers, rollout={"cancelled": True}))
+    assert end.startswith("finish: The new workers do not all serve")

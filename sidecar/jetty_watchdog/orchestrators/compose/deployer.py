@@ -45,7 +45,7 @@ class ComposeDeployer:
                 record.new if same else (),
                 began_at=time.monotonic(),
                 stage=Stage.ACCEPTED if same and record.accepted else Stage.REJECTED,
-                is_accepted=record.accepted,
+                is_accepted=same and record.accepted,
                 interrupted=True,
             )
 
@@ -58,10 +58,11 @@ class ComposeDeployer:
         only_created = container.state == "created" and container.replaces is None
         return only_created and not self._is_under_way and self._links.is_staged
 
-    def previous_image(self) -> str | None:
-        """The one that a rollback needs."""
-        container = self._links.previous_container()
-        return str(json.loads(container)["Image"]) if container else None
+    def previous_images(self) -> set[str]:
+        """Those that a rollback needs, now and after the deploy that is under way."""
+        to_come = self._record.previous_container if self._is_under_way else None
+        containers = filter(None, (to_come, self._links.previous_container()))
+        return {json.loads(container)["Image"] for container in containers}
 
     def check(self) -> None:
         self._refuse_if_under_way()
@@ -107,10 +108,10 @@ class ComposeDeployer:
         return self._engine.workers([self._pool])
 
     def _live(self, workers: list[Container]) -> list[Container]:
-        """Those that count towards the size of the new pool."""
+        """Those that count towards the new size. Any that are about to go come last."""
         up = ("running", "restarting")
         if live := [w for w in workers if w.state in up or w.marked or w.is_unstarted_clone]:
-            return live
+            return sorted(live, key=lambda worker: worker.marked)
         raise SetupError(f"No worker of {self._pool} runs. Run: docker compose up -d")
 
     def _staged(self) -> tuple[Json, str | None]:

@@ -61,7 +61,7 @@ class Events:
             return
         name, status = attributes["name"], int(attributes["exitCode"])
         unasked = not (seen["kill 15"] or seen["kill 9"])
-        if unasked or not name.endswith(MARK):  # The replacer tells of those that it stops.
+        if unasked or not name.endswith(MARK):  # The replacer tells of the marked ones.
             ended = WorkerExit(
                 pool,
                 container,

@@ -77,7 +77,7 @@ class Project:
 
         containers = [*map(completed, self._engine.workers(deployers))]
         # Read last: an image passes from a deploy's old workers to its record of them.
-        previous = filter(None, (deployer.previous_image() for deployer in deployers.values()))
+        previous = (image for each in deployers.values() for image in each.previous_images())
         self._needed_images = frozenset({*previous, *(each.image for each in containers)})
         return Listing(containers, [APACHE], rollouts)
 

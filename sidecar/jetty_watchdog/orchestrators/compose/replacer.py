@@ -87,8 +87,9 @@ class Replacer:
             self._engine.kill(worker.id)
 
     def _begin(self, action: WorkerAction, work: Callable[[], None]) -> None:
-        self._under_way[action.worker.name] = action
-        self._threads.start(partial(self._run, action, work))
+        # A worker and its clone share a name, and one pass can plan for both.
+        if self._under_way.setdefault(action.worker.name, action) is action:
+            self._threads.start(partial(self._run, action, work))
 
     def _run(self, action: WorkerAction, work: Callable[[], None]) -> None:
         """A failed action is not repeated here: the next pass looks at what is left to do."""

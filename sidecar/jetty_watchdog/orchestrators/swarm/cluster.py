@@ -75,7 +75,7 @@ class Cluster:
             return "its node is no manager, or has no quorum"
         return "another one acts" if self._acting else None
 
-    def _forward(self, name: str, **arguments: object) -> Iterator[object]:
+    def _forward(self, name: str, /, **arguments: object) -> Iterator[object]:
         if self._acting is None:
             raise SetupError("This node knows of no acting sidecar. Run the command on a manager.")
         address = self._acting.control_address
