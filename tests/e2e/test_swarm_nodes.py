@@ -199,6 +199,13 @@ def test_the_next_sidecar_keeps_a_pause_and_finishes_a_replacement(stack):
     assert "(1 of" not in stack.log()
 
 
+def test_a_sidecar_that_stands_by_passes_a_replacement_on(stack):
+    acting_elsewhere(stack)
+    wait_for(lambda: stack.watchdog("status", check=False).returncode == 0)
+    stack.replace(victim := min(stack.workers()))
+    stack.wait_until_whole(without=[victim])
+
+
 def test_a_new_and_a_moved_apache_get_the_worker_list(stack):
     stack.service("scale", "--detach", f"{stack.name('apache')}=1")
     wait_for(lambda: len(stack.containers("apache")) == 1)
