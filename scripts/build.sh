@@ -8,7 +8,7 @@ kept=jetty-watchdog/kept:build
 id_of() { docker image inspect --format '{{slice .Id 7 19}}' "$1" 2>/dev/null; }
 content_of() {
     docker image inspect --format '{{.RootFS.Layers}}{{json .Config}}' "$1" |
-        sed -E 's/"(Image|com\.docker\.compose\.[a-z.]*)":"[^"]*",?//g; s/,\}/}/g'
+        sed -E 's/"(Image|com\.docker\.compose\.[a-z.]*)":"[^"]*",?//g; s/"Labels":(\{\}|null),?//; s/,\}/}/g'
 }
 
 # The containerd store deletes an image with its last tag, even under running workers.
