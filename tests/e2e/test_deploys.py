@@ -171,8 +171,8 @@ def test_a_deploy_beside_a_replacement_blames_no_operator(new_stack, shop, tmp_p
         stack.deploy()
         assert in_flight.read().count(b"event") == 20
     assert versions(stack, 2) == {"two"}
+    assert not re.search("stopped by hand|ERROR", stack.log())
     assert re.search(r"(?s) is dead: .* Draining .*SUCCESS  jetty serves two", stack.log())
-    assert "stopped by hand" not in stack.log()
     assert stack.sql("select worker, cause, lost from incidents") == f"{name}|flagged|0"
 
 

@@ -54,7 +54,9 @@ def test_an_overrun_on_a_worker_that_scale_is_draining_is_counted(stack, sidecar
     before = int(stack.sql(counted))
     if sidecar == "stopped":
         stack.docker.stop(stack.name("sidecar"))
-    with ThreadPoolExecutor() as threads, stack.drip(victim, count=8, ms=1000) as runaway:
+    # A count of its own keeps this request out of another one's quarantine.
+    with ThreadPoolExecutor() as threads, stack.drip(victim, 9 + before, ms=1000) as runaway:
+        assert runaway.status == 200
         # This one keeps the worker there until after the other's overrun.
         with stack.connect() as bystander:
             headers = {"Cookie": f"JSESSIONID=x.{victim}", "Content-Length": "200001"}
