@@ -133,7 +133,7 @@ def test_a_race_for_one_attribute_goes_to_the_first_write_and_is_reported(full_s
     with adding_milk(full_stack, visitor, a):
         assert visitor.text("/cart/add?item=jam", on=b) == "null [tea, jam]"
     assert [visitor.text("/cart/show", on=w) for w in (b, a)] == ["null [tea, jam]"] * 2
-    full_stack.wait_for_log('lost a change to the session attribute "items"', timeout=10)
+    full_stack.wait_for_log('changed first: its attribute "items" cannot be merged', timeout=10)
 
 
 def test_a_write_that_loses_its_race_to_a_logout_brings_nothing_back(full_stack):

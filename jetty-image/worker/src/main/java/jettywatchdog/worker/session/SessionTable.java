@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * The table {@code sessions}, of which a pool's role sees only its own rows. After one failure, every
  * call fails at once until {@link #recover} succeeds. No call's time counts against a request.
  */
-final class SessionTable {
+class SessionTable {
     private static final Logger LOG = LoggerFactory.getLogger(SessionTable.class);
     private static final Duration TIMEOUT = Duration.ofSeconds(2);
     private static final int CONNECTIONS = 4;

@@ -75,9 +75,13 @@ public final class Sessions extends Handler.Wrapper {
 
     /** @param remarks takes the rest of a sentence for the operator, which begins with the worker's name */
     public Sessions(Scheduler scheduler, Consumer<String> remarks) throws IOException {
-        this.table = new SessionTable(scheduler);
+        this(new SessionTable(scheduler), new SessionCodec(Secrets.read("sessions")), remarks);
+    }
+
+    Sessions(SessionTable table, SessionCodec codec, Consumer<String> remarks) {
+        this.table = table;
+        this.codec = codec;
         this.remarks = remarks;
-        this.codec = new SessionCodec(Secrets.read("sessions"));
     }
 
     public void install(Server server) {

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.ConcurrentModificationException;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -36,6 +37,7 @@ final class StoredSession extends ManagedSession {
     private static final Set<String> SET_BY_JETTY = Set.of("org.eclipse.jetty.security.sessionCreatedSecure");
 
     private static final int MERGE_ATTEMPTS = 3;
+    private static final long ROW_WAIT_MILLIS = 10;
 
     private enum Presence { NONE, POSSIBLE, CERTAIN }
 
@@ -47,6 +49,7 @@ final class StoredSession extends ManagedSession {
     private final AtomicLong uses = new AtomicLong();
     private final AtomicInteger serializers = new AtomicInteger();
     private final ReentrantLock rowLock = new ReentrantLock();
+    private volatile boolean isMerging;
 
     // Guarded by rowLock.
     private String key;
@@ -190,7 +193,7 @@ final class StoredSession extends ManagedSession {
     }
 
     boolean isBeingSerialized() {
-        return serializers.get() > 0;
+        return serializers.get() > 0 || isMerging;
     }
 
     /** Every JSP makes a session for every visitor, also for those who never send the cookie back. */
@@ -212,9 +215,10 @@ final class StoredSession extends ManagedSession {
             }
             digest = null; // A write that times out may still arrive.
             byte[] sealed = sessions.codec.seal(key, bytes);
-            if (!sessions.table.write(key, new Stamp(writer, snapshot), base, expiry, sealed, create)) merge(bytes);
+            if (sessions.table.write(key, new Stamp(writer, snapshot), base, expiry, sealed, create) || merge(bytes)) {
+                lastStored = new SoftReference<>(bytes); // Not after a loss, or the next merge would store what builds on it.
+            }
             row = Presence.CERTAIN;
-            lastStored = new SoftReference<>(bytes);
             digest = fresh;
             expires = expiry;
         } else if (timeout > 0 && expiry - expires > Math.min(timeout / LAG_DIVISOR, LONGEST_LAG)) {
@@ -223,28 +227,33 @@ final class StoredSession extends ManagedSession {
         }
     }
 
-    /** Adds this copy's changes to a row that another worker has written. The next request takes up the result. */
-    private void merge(byte[] bytes) throws UnavailableException {
+    /** Adds all of this copy's changes to a row that another worker has written, or none. The next request takes up the result. */
+    private boolean merge(byte[] bytes) throws UnavailableException {
         byte[] before = lastStored.get();
         String cause = "";
         try {
             for (int attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
                 Row found = sessions.table.read(key, 0, NONE);
-                if (found == null) return; // The session has ended.
+                if (found == null) return false; // The session has ended.
                 if (before == null) break;
-                SessionMerge merged = SessionMerge.of(before, bytes, sessions.codec.unseal(key, found.data()));
+                SessionMerge merged;
+                isMerging = true;
+                try {
+                    merged = SessionMerge.of(before, bytes, sessions.codec.unseal(key, found.data()));
+                } finally {
+                    isMerging = false;
+                }
                 long expiry = merged.timeout() > 0 ? System.currentTimeMillis() + merged.timeout() : Long.MAX_VALUE;
                 // As a writer of its own, since no copy holds what it writes.
-                if (!sessions.table.write(key, new Stamp(newWriter(), 0), found.stamp(), expiry, sessions.codec.seal(key, merged.bytes()), false)) continue;
-                for (String name : merged.lost()) {
-                    sessions.remarks.accept("lost a change to the session attribute \"" + name + "\", which another worker had changed first");
-                }
-                return;
+                if (sessions.table.write(key, new Stamp(newWriter(), 0), found.stamp(), expiry, sessions.codec.seal(key, merged.bytes()), false)) return true;
             }
-        } catch (GeneralSecurityException | IOException | ClassNotFoundException | UnstorableException | RuntimeException | Error e) {
+        } catch (UnstorableException e) {
+            cause = ": " + e.getMessage();
+        } catch (GeneralSecurityException | IOException | ClassNotFoundException | RuntimeException | Error e) {
             cause = ": " + SessionCodec.describe(e);
         }
         sessions.remarks.accept("lost its changes to a session that another worker had changed first" + cause);
+        return false;
     }
 
     private static long newWriter() {
@@ -282,11 +291,21 @@ final class StoredSession extends ManagedSession {
         }
     }
 
+    /** A merge runs the application's code, which may never return, so waiting for that is on the clock. */
     private void lockRow() {
-        if (rowLock.tryLock()) return;
-        NativeThread.offTheClock(() -> {
-            rowLock.lock();
-            return null;
-        });
+        boolean isLocked = rowLock.tryLock();
+        boolean wasInterrupted = false;
+        while (!isLocked) {
+            try {
+                isLocked = isMerging ? awaitRow() : NativeThread.offTheClock(this::awaitRow);
+            } catch (InterruptedException e) {
+                wasInterrupted = true;
+            }
+        }
+        if (wasInterrupted) Thread.currentThread().interrupt();
+    }
+
+    private boolean awaitRow() throws InterruptedException {
+        return rowLock.tryLock(ROW_WAIT_MILLIS, TimeUnit.MILLISECONDS);
     }
 }
