@@ -25,14 +25,14 @@ test-swarm: python images
 	$(BIN)/pytest tests/e2e/test_swarm*.py $(ARGS)
 
 test-engines: python docker
-	scripts/engines.py debian13 docker compose build
+	scripts/engines.py debian13 scripts/build.sh
 	scripts/engines.py debian13 $(BIN)/pytest tests/e2e -m engines $(ARGS)
-	scripts/engines.py newest docker compose build
+	scripts/engines.py newest scripts/build.sh
 	scripts/engines.py newest $(BIN)/pytest tests/e2e -m 'not long' $(ARGS)
 	scripts/engines.py newest $(BIN)/pytest tests/e2e -m long --numprocesses 3 --dist worksteal $(ARGS)
 
 test-newest: python docker
-	scripts/engines.py newest docker compose build
+	scripts/engines.py newest scripts/build.sh
 	scripts/engines.py newest $(BIN)/pytest tests/e2e -m 'engines and not slow and not long' $(ARGS)
 
 soak: python images
