@@ -23,7 +23,8 @@ def _longest_gap(address, work):
                 answered.append(time.monotonic())
             time.sleep(0.01)
         working.result()
-    return max(later - earlier for earlier, later in pairwise([*answered, time.monotonic()]))
+        answered.append(time.monotonic())
+    return max(later - earlier for earlier, later in pairwise(answered))
 
 
 def run(rig):
