@@ -53,7 +53,9 @@ ENGINES = {
         Engine(
             "newest",
             suite="testing",
-            launcher="DOCKER_MIN_API_VERSION=1.44 exec {dockerd} --feature=containerd-snapshotter"
+            # Engine 29 keeps the classic store under userns-remap.
+            launcher='case "$*" in *--userns-remap*) store=false ;; *) store=true ;; esac\n'
+            "DOCKER_MIN_API_VERSION=1.44 exec {dockerd} --feature=containerd-snapshotter=$store"
             " --default-ulimit=nofile=1024:$(ulimit -Hn)",
         ),
         Engine("debian13", suite="trixie"),

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def engine():
-    with own_engines(configuration={"userns-remap": "nobody:nogroup"}) as [engine]:
+    with own_engines(remapped=True) as [engine]:
         yield engine
 
 

@@ -3,7 +3,6 @@
 TEST_DOCKERD names another dockerd to run, with its containerd and runc in the same folder.
 """
 
-import json
 import os
 import shutil
 import signal
@@ -25,7 +24,7 @@ def ip(*commands):
 
 
 @contextmanager
-def own_engines(count=1, images=(), configuration=None):
+def own_engines(count=1, images=(), remapped=False):
     """On one switch with this machine. That has a namespace too, out of the firewall's reach."""
     switch = f"jw{os.getpid()}"
     with ExitStack() as ends, tempfile.NamedTemporaryFile() as archive:
@@ -40,17 +39,15 @@ def own_engines(count=1, images=(), configuration=None):
             f"link set {switch} up",
         )
         run("docker", "save", "--output", archive.name, *IMAGES, *images)
-        engines = [
-            ends.enter_context(OwnEngine(switch, n + 1, configuration)) for n in range(count)
-        ]
+        engines = [ends.enter_context(OwnEngine(switch, n + 1, remapped)) for n in range(count)]
         for engine in engines:
             engine.docker("load", "--input", archive.name)
         yield engines
 
 
 class OwnEngine:
-    def __init__(self, switch, number, configuration=None):
-        self.configuration = configuration or {}  # Its daemon.json.
+    def __init__(self, switch, number, remapped):
+        self.remapped = remapped  # With userns-remap.
         self.folder = Path(tempfile.mkdtemp())
         self.folder.chmod(0o711)  # With userns-remap, other users must reach the containers' files.
         self.socket = self.folder / "docker.sock"
@@ -93,9 +90,9 @@ class OwnEngine:
 
     def start(self):
         dockerd = Path(os.environ.get("TEST_DOCKERD") or shutil.which("dockerd"))
-        (self.folder / "daemon.json").write_text(json.dumps(self.configuration))
+        (self.folder / "daemon.json").write_text("{}")
         own_machine = f"hostname {self.hostname}; mount -t tmpfs run /run; ln -s {self.socket} /run"
-        if "userns-remap" in self.configuration:
+        if self.remapped:
             (self.folder / "ranges").write_text("nobody:500000:65536\nnogroup:500000:65536\n")
             for file in ("/etc/subuid", "/etc/subgid"):
                 own_machine += f"; mount --bind {self.folder}/ranges {file}"
@@ -105,6 +102,7 @@ class OwnEngine:
                     *("nsenter", f"--net=/run/netns/{self.name}", "unshare", "--uts", "--mount"),
                     *("sh", "-ec", f'{own_machine}; exec "$@"', "sh", dockerd),
                     f"--config-file={self.folder}/daemon.json",
+                    *(["--userns-remap=nobody:nogroup"] if self.remapped else []),
                     f"--host=unix://{self.socket}",
                     f"--data-root={self.folder}/data",
                     f"--exec-root={self.folder}/run",
