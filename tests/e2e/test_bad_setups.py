@@ -37,6 +37,7 @@ def test_a_bad_webapps_folder_starts_nothing(new_stack, tmp_path, content, messa
 
 
 @pytest.mark.slow
+@pytest.mark.engines
 def test_a_worker_that_cannot_start_is_explained_once_and_a_corrected_setting_cures_it(
     new_stack, shop
 ):

@@ -34,7 +34,7 @@ class Sidecar:
         self._reconcilers: dict[str, Reconciler] = {}
         self._passes = Passes(self._woken.set)
         self._docker_outage = Outage("Docker", "no worker can be replaced")
-        self._has_settled = False
+        self._is_ready = False
 
     def run(self) -> NoReturn:
         self._orchestrator.stand_by()
@@ -75,8 +75,9 @@ class Sidecar:
         self._passes.end(Pass(number, status, outcomes))
         workers = tuple(worker for each in pools for worker in each.snapshot.workers)
         self._writer.publish(workers, msgspec.json.encode(status).decode())
-        self._has_settled |= all(each.snapshot.is_settled for each in pools)
-        health.beat(ready=self._has_settled)
+        # In Compose 2, `up --wait` reports a failed worker only once this wait is over too.
+        self._is_ready |= all(p.snapshot.is_settled or p.snapshot.start_delays for p in pools)
+        health.beat(ready=self._is_ready)
         return min(each.next_pass_in for each in pools)
 
     def _follow_site(self) -> None:
