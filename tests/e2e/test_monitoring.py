@@ -108,7 +108,7 @@ def test_the_webhook_hears_of_each_cause_once_and_of_a_degraded_pool(new_stack, 
     receiver = {
         "image": "jetty-watchdog/sidecar",
         "command": ["python", "-c", RECEIVER],
-        "healthcheck": {"disable": True},
+        "healthcheck": {"test": ["CMD", "true"], "interval": "1s"},
     }
     stack = new_stack(
         override={"receiver": receiver},
