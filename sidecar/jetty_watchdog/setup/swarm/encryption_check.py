@@ -9,7 +9,13 @@ from dataclasses import dataclass
 import docker
 import docker.errors
 from loguru import logger
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_result,
+    stop_after_delay,
+    wait_fixed,
+)
 
 from jetty_watchdog.common.errors import SetupError
 from jetty_watchdog.common.types import Json
@@ -36,15 +42,17 @@ class EncryptionCheck:
         if not encryption.is_wanted(model):
             return
         if own := existing.get(model["networks"]["control"]["name"]):
-            fault = has_peers and self._fault_on(own["Id"])
+            if has_peers:
+                self._try_out(own["Id"])
         elif has_peers and self._has_encrypted_services(existing.values()):
             # On older engines, the removal of a trial's network would cut the other one's traffic.
             logger.info("Other services here use an encrypted network, so encryption is not tried")
-            return
         else:
             with self._network({encryption.OPTION: ""}) as network:
-                fault = self._fault_on(network)
-        if fault:
+                self._try_out(network)
+
+    def _try_out(self, network: str) -> None:
+        if fault := self._fault_on(network):
             raise SetupError(f"{self._explain(fault)} {SEE}")
 
     def _has_encrypted_services(self, networks: Iterable[Json]) -> bool:
@@ -91,3 +99,11 @@ class EncryptionCheck:
                 wait=wait_fixed(0.2),
                 reraise=True,
             )(self.api.remove_network, network)
+            # A node forgets it after the managers do. Until then it refuses the next network,
+            # which gets the same addresses.
+            Retrying(
+                retry=retry_if_result(bool),
+                stop=stop_after_delay(PATIENCE),
+                wait=wait_fixed(0.2),
+                retry_error_callback=lambda _: None,
+            )(self.api.networks, ids=[network])
