@@ -238,10 +238,22 @@ def test_a_worker_whose_runaways_hold_half_of_its_threads_restarts_itself(new_st
     stack.up()
     stack.compose("stop", "sidecar")
     victim = min(stack.workers())
+    sent = []
+
+    def served_by():
+        return re.findall(r'/do/sleep HTTP/1.1" 504 .* worker=(\w+)', stack.log("apache"))
+
+    def hold(count):
+        """On a busy host a CPing can time out, and that request then goes to the other worker."""
+        while missing := count - served_by().count(victim):
+            assert len(sent) < 700
+            sent.extend(threads.map(lambda _: stack.overrun(victim, "sleep"), range(missing)))
+            wait_for(lambda: len(served_by()) == len(sent))
+
     with Load(stack), ThreadPoolExecutor(130) as threads:
-        list(threads.map(lambda _: stack.overrun(victim, "sleep"), range(519)))
+        hold(519)
         assert stack.docker.inspect_container(victim)["RestartCount"] == 0
-        stack.overrun(victim, "sleep")
+        hold(520)
         wait_for(lambda: stack.docker.inspect_container(victim)["RestartCount"] == 1)
         stack.docker.start(stack.name("sidecar"))
         stack.wait_until_whole(2)
