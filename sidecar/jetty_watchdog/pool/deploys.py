@@ -114,7 +114,8 @@ def _still_needed(
     if not snapshot.list_can_change:
         return [worker for worker in outgoing if worker.member], True
     # One that the sidecar has not heard from yet may well be serving.
-    old = [w for w in outgoing if w.member and w in snapshot.in_rotation and not w.silent]
+    listed = [w for w in outgoing if w.member and w in snapshot.in_rotation and not w.silent]
+    old = [w for w in outgoing if w.ready and w not in listed] + listed
     new = [worker for worker in snapshot.workers if worker.name in rollout.new and worker.member]
     arrived = {worker.name for worker in new if worker in snapshot.serving} - replaced
     coming = {worker.name for worker in new} - arrived - _failing(snapshot, rollout)
